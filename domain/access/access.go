@@ -1,0 +1,218 @@
+// Package access decides who may use what, and whether an order is paid.
+//
+// Time passes without events, so access is computed when asked and never
+// stored. The caller gives the time; the package reads no clock.
+package access
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/paystate/paystate/domain/checkout"
+	"github.com/paystate/paystate/domain/fact"
+	"github.com/paystate/paystate/domain/payment"
+	"github.com/paystate/paystate/domain/subscription"
+)
+
+// together is how far apart two things may be and still be one purchase.
+const together = 3 * fact.Day
+
+// Policy holds the lengths that a merchant may set.
+type Policy struct {
+	// Grace is how long access outlasts a period, for a late renewal event.
+	Grace time.Duration
+	// PastDue is how long access lasts while a renewal is being retried.
+	PastDue time.Duration
+}
+
+// DefaultPolicy allows 3 days of grace and 30 days of retries.
+var DefaultPolicy = Policy{Grace: 3 * fact.Day, PastDue: 30 * fact.Day}
+
+// Grant is what one resource means for access.
+type Grant struct {
+	fact.Key
+	ProductIDs []string   `json:"product_ids"`
+	Until      *fact.Time `json:"until" doc:"When it ends or ended. Null on a grant is without end."`
+	Reason     string     `json:"reason"`
+
+	granted bool
+}
+
+// Answer says whether someone has access.
+type Answer struct {
+	Granted bool       `json:"granted"`
+	Until   *fact.Time `json:"until" doc:"Null when access is without end, or not granted."`
+	Grants  []Grant    `json:"grants"`
+	Denials []Grant    `json:"denials" doc:"The resources that grant nothing, and why."`
+}
+
+// Holdings are someone's resources at one source, as of the time in question.
+type Holdings struct {
+	Resources []fact.View
+	// GoodsOnly says that the source's one-time payments buy no access.
+	GoodsOnly bool
+}
+
+// Decide answers for a product, or for any when product is empty.
+func (p Policy) Decide(all []Holdings, product string, at fact.Time) Answer {
+	answer := Answer{Grants: []Grant{}, Denials: []Grant{}}
+	var until fact.Time
+	for _, h := range all {
+		for _, g := range p.weigh(h) {
+			switch {
+			case product != "" && !slices.Contains(g.ProductIDs, product):
+			case !g.granted:
+				answer.Denials = append(answer.Denials, g)
+			case g.Until != nil && *g.Until <= at:
+				g.Reason = "lapsed: " + g.Reason
+				answer.Denials = append(answer.Denials, g)
+			default:
+				answer.Grants = append(answer.Grants, g)
+				until = max(until, cmp.Or(fact.Value(g.Until), fact.EndOfTime))
+			}
+		}
+	}
+	answer.Granted = len(answer.Grants) > 0
+	if until != fact.EndOfTime {
+		answer.Until = fact.OrNull(until)
+	}
+	return answer
+}
+
+func (p Policy) weigh(h Holdings) []Grant {
+	var subscriptions []*subscription.Subscription
+	for _, v := range h.Resources {
+		if s, ok := v.(*subscription.Subscription); ok {
+			subscriptions = append(subscriptions, s)
+		}
+	}
+	var grants []Grant
+	paidBy := map[*subscription.Subscription][]*payment.Payment{}
+	for _, a := range attempts(h.Resources) {
+		owned := false
+		for _, s := range subscriptions {
+			if belongs(a.Payment, s) {
+				paidBy[s], owned = append(paidBy[s], a.Payment), true
+			}
+		}
+		if !owned {
+			grants = append(grants, p.ofPayment(a, h.GoodsOnly))
+		}
+	}
+	for _, s := range subscriptions {
+		grants = append(grants, p.ofSubscription(s, paidBy[s]))
+	}
+	return grants
+}
+
+// attempt is a payment, or a checkout that stands in for one.
+type attempt struct {
+	*payment.Payment
+	kind fact.Kind
+}
+
+// attempts returns the payments, and the checkouts whose payment is not among
+// them. A checkout that names none is taken to be that of any payment made
+// about the same time, so that a refund of the payment counts.
+func attempts(resources []fact.View) []attempt {
+	var all []attempt
+	for _, v := range resources {
+		if p, ok := v.(*payment.Payment); ok {
+			all = append(all, attempt{p, fact.Payments})
+		}
+	}
+	payments := all
+	for _, v := range resources {
+		c, ok := v.(*checkout.Checkout)
+		if !ok {
+			continue
+		}
+		p := c.StandIn()
+		if p != nil && !slices.ContainsFunc(payments, func(a attempt) bool { return a.GoodSince != 0 && near(a.MadeAt, p.MadeAt) }) {
+			all = append(all, attempt{p, fact.Checkouts})
+		}
+	}
+	return all
+}
+
+func near(a, b fact.Time) bool { return max(a, b) <= min(a, b).Add(together) }
+
+// belongs reports whether p is a payment for s.
+func belongs(p *payment.Payment, s *subscription.Subscription) bool {
+	switch {
+	case p.SubscriptionID != nil:
+		return *p.SubscriptionID == s.ID
+	case p.Purpose == payment.OneTime:
+		return false
+	case p.Purpose == payment.Recurring && subscription.Ended(fact.Value(s.Status)) && p.MadeAt > s.StatusSince:
+		return false // it is for a new subscription, not yet heard of
+	}
+	sameProduct := len(p.ProductIDs) == 0 || slices.ContainsFunc(p.ProductIDs, func(id string) bool { return slices.Contains(s.ProductIDs, id) })
+	sameCustomer := p.CustomerID != nil && *p.CustomerID == fact.Value(s.CustomerID)
+	return sameProduct && sameCustomer && p.MadeAt.Add(together) >= s.FirstAt
+}
+
+func (p Policy) ofPayment(a attempt, goodsOnly bool) Grant {
+	g := Grant{Key: fact.Key{Kind: a.kind, Source: a.Source, ID: a.ID}, ProductIDs: a.ProductIDs}
+	status := describe(a.Status)
+	switch {
+	case !a.Stands:
+		g.Reason = "the payment is " + status
+	case a.SubscriptionID != nil || a.Purpose == payment.Recurring:
+		g.granted, g.Until = true, new(a.GoodSince.Add(p.Grace))
+		g.Reason = "a subscription was paid for, and its first event is awaited"
+	case goodsOnly:
+		g.Reason = "one-time payments at this source buy no access"
+	default:
+		g.granted, g.Reason = true, "a one-time payment is "+status
+	}
+	return g
+}
+
+func (p Policy) ofSubscription(s *subscription.Subscription, payments []*payment.Payment) Grant {
+	g := Grant{
+		Key:        fact.Key{Kind: fact.Subscriptions, Source: s.Source, ID: s.ID},
+		ProductIDs: s.ProductIDs,
+		Reason:     "the subscription is " + describe(s.Status),
+	}
+	switch fact.Value(s.Status) {
+	case subscription.Trialing, subscription.Active:
+		if s.PeriodEnd != nil {
+			g.Until = new(s.PeriodEnd.Add(p.Grace))
+		}
+	case subscription.PastDue:
+		g.Until = new(s.StatusSince.Add(p.PastDue))
+	default:
+		return g
+	}
+	if undone := takenBack(payments); s.NeedsPayment && undone != nil {
+		g.Until = nil
+		g.Reason += fmt.Sprintf(", but its payment %s is %s", undone.ID, describe(undone.Status))
+		return g
+	}
+	g.granted = true
+	if fact.Value(s.CancelAtPeriodEnd) && s.PeriodEnd != nil {
+		g.Until = new(min(*g.Until, *s.PeriodEnd))
+		g.Reason += " and ends with its period"
+	}
+	return g
+}
+
+// takenBack returns the latest payment that was once good, if it no longer
+// stands and no other made about the same time does.
+func takenBack(payments []*payment.Payment) *payment.Payment {
+	var latest *payment.Payment
+	for _, p := range payments {
+		if p.GoodSince != 0 && (latest == nil || p.MadeAt > latest.MadeAt) {
+			latest = p
+		}
+	}
+	if latest == nil || slices.ContainsFunc(payments, func(p *payment.Payment) bool { return p.Stands && near(p.MadeAt, latest.MadeAt) }) {
+		return nil
+	}
+	return latest
+}
+
+func describe(s *fact.Status) string { return string(cmp.Or(fact.Value(s), "of no known status")) }

@@ -1,0 +1,118 @@
+// Package invoice folds an invoice's facts into its state. An invoice is never
+// counted as money: it lends what it knows to its payment.
+package invoice
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/paystate/paystate/domain/fact"
+	"github.com/paystate/paystate/domain/money"
+	"github.com/paystate/paystate/domain/payment"
+)
+
+// The statuses of an invoice.
+const (
+	Draft             fact.Status = "draft"
+	Open              fact.Status = "open"
+	Failed            fact.Status = "failed"
+	Uncollectible     fact.Status = "uncollectible"
+	Void              fact.Status = "void"
+	Paid              fact.Status = "paid"
+	PartiallyRefunded fact.Status = "partially_refunded"
+	Refunded          fact.Status = "refunded"
+)
+
+// Statuses lists every status in lifecycle order.
+var Statuses = []fact.Status{Draft, Open, Failed, Uncollectible, Void, Paid, PartiallyRefunded, Refunded}
+
+// Fact is what one event says of an invoice.
+type Fact struct {
+	fact.Head
+	fact.Price
+	Subscription *string `cbor:"30,keyasint,omitempty"`
+	// Payment is nil only where the provider tells of the link in an event of
+	// its own. Such a fact lends to the payments that other facts name.
+	Payment *string `cbor:"31,keyasint,omitempty"`
+	// Collected is what Payment paid, if this event proves that it succeeded.
+	Collected money.Amount `cbor:"32,keyasint,omitempty"`
+	// PaidAt is the time of payment that the object states.
+	PaidAt fact.Time `cbor:"33,keyasint,omitempty"`
+	// Renewal says that the invoice bills a cycle after the first.
+	Renewal bool `cbor:"34,keyasint,omitempty"`
+}
+
+// Kind implements [fact.Fact].
+func (*Fact) Kind() fact.Kind { return fact.Invoices }
+
+// Rank implements [fact.Fact].
+func (f *Fact) Rank() fact.Rank { return fact.Rank{Stage: fact.Stage(Statuses, f.Status)} }
+
+// Loans returns the facts that payments borrow now that f has joined all, the
+// invoice's facts. Over any order of arrival they add up to the same set.
+func (f *Fact) Loans(all []fact.Fact) []*payment.Fact {
+	var loans []*payment.Fact
+	named := fact.Value(f.Payment)
+	if named != "" {
+		loan := payment.Loan(&f.Head, named, f.Subscription)
+		if f.Collected.Positive() {
+			loan.Status, loan.PaidAbout = payment.Succeeded, f.Dated(f.PaidAt)
+			loan.Price = fact.Price{Amount: &f.Collected, Currency: fact.First(f.Currency)}
+		}
+		loans = append(loans, loan)
+	}
+	var lentTo []string
+	for _, other := range all {
+		g := other.(*Fact)
+		if id := fact.Value(g.Payment); f.Payment == nil && id != "" && !slices.Contains(lentTo, id) {
+			loans, lentTo = append(loans, payment.Loan(&f.Head, id, f.Subscription)), append(lentTo, id)
+		} else if g.Payment == nil && named != "" {
+			loans = append(loans, payment.Loan(&g.Head, named, g.Subscription))
+		}
+	}
+	return loans
+}
+
+// State is the fold of an invoice's facts. The zero State is an unseen invoice.
+type State struct {
+	fact.Core
+	price                 fact.Price
+	subscription, payment *string
+	renewal               bool
+	paidAt                fact.Time
+}
+
+// Next implements [fact.State].
+func (s State) Next(f fact.Fact) fact.State { return Evolve(s, f.(*Fact)) }
+
+// Evolve returns the state after f, which follows every fact already in s.
+func Evolve(s State, f *Fact) State {
+	s.Core = s.Absorb(&f.Head).Move(&f.Head)
+	s.price = s.price.Take(f.Price)
+	fact.Set(&s.subscription, f.Subscription)
+	fact.Set(&s.payment, f.Payment)
+	s.renewal = s.renewal || f.Renewal
+	if f.Status == Paid {
+		s.paidAt = fact.Earliest(s.paidAt, f.Dated(f.PaidAt))
+	}
+	s.paidAt = cmp.Or(s.paidAt, f.PaidAt)
+	return s
+}
+
+// Invoice is an invoice as users see it.
+type Invoice struct {
+	fact.Row
+	SubscriptionID *string       `json:"subscription_id"`
+	PaymentID      *string       `json:"payment_id"`
+	Amount         *money.Amount `json:"amount"`
+	Currency       *string       `json:"currency"`
+}
+
+// View implements [fact.State].
+func (s State) View() fact.View {
+	v := &Invoice{Row: s.Row(), SubscriptionID: s.subscription, PaymentID: s.payment, Amount: s.price.Show(), Currency: s.price.Currency}
+	if s.renewal && fact.Stage(Statuses, s.Status) >= fact.Stage(Statuses, Paid) {
+		v.Lines = []fact.Line{{Measure: fact.Renewed, At: s.paidAt}}
+	}
+	return v
+}

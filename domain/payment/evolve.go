@@ -1,0 +1,167 @@
+package payment
+
+import (
+	"cmp"
+	"maps"
+
+	"github.com/paystate/paystate/domain/fact"
+)
+
+// State is the fold of a payment's facts. The zero State is an unseen payment.
+type State struct {
+	fact.Core // its Status is the outcome
+
+	price        fact.Price
+	failure      Failure
+	settled      bool
+	subscription *string
+	purpose      Purpose
+	products     []string
+
+	paidAt, paidAbout, createdAt fact.Time
+	// goodSince is when the payment was first authorized or paid.
+	goodSince fact.Time
+	// implied says that nothing has stated the success: it was only inferred.
+	implied bool
+
+	// parts holds the facts that speak of refunds or disputes.
+	parts *fact.List[*Fact]
+	// loan holds what was lent, which fills only the gaps in the payment's own facts.
+	loan *loan
+
+	amountOptional, disputeRevokes bool
+}
+
+type loan struct {
+	party        fact.Party
+	price        fact.Price
+	subscription *string
+	products     []string
+}
+
+// Next implements [fact.State].
+func (s State) Next(f fact.Fact) fact.State { return Evolve(s, f.(*Fact)) }
+
+// Evolve returns the state after f, which follows every fact already in s.
+func Evolve(s State, f *Fact) State {
+	if f.Lent {
+		s.Core = s.Count(&f.Head)
+		s.loan = fact.Value(s.loan).take(f)
+	} else {
+		s.Core = s.Absorb(&f.Head)
+		fact.Set(&s.subscription, f.Subscription)
+		if f.Products != nil {
+			s.products = f.Products
+		}
+	}
+	s.moveOutcome(f)
+
+	switch {
+	case f.Lent:
+	case f.Status != "" && f.Status != s.Status:
+		// A late word of the hold must not replace what was captured.
+		s.price = s.price.Or(f.Price)
+	default:
+		s.price = s.price.Take(f.Price)
+	}
+
+	s.settled = s.settled || f.Settled
+	s.purpose = cmp.Or(f.Purpose, s.purpose)
+	s.paidAt = fact.Earliest(s.paidAt, f.PaidAt)
+	s.paidAbout = fact.Earliest(s.paidAbout, f.PaidAbout)
+	if f.Snapshot {
+		s.createdAt = fact.Earliest(s.createdAt, f.CreatedAt)
+	}
+	if s.goodSince == 0 && (s.Status == Authorized || s.Status == Succeeded) {
+		s.goodSince = f.At
+	}
+	if len(f.Refunds) > 0 || len(f.Disputes) > 0 || f.RefundExtent != 0 || f.RefundedTotal != "" || f.Uncaptured != "" {
+		s.parts = s.parts.With(f)
+	}
+	s.amountOptional = s.amountOptional || f.AmountOptional
+	s.disputeRevokes = s.disputeRevokes || f.DisputeRevokes
+	return s
+}
+
+func (s *State) moveOutcome(f *Fact) {
+	was := s.Status
+	stepsBack := was == Succeeded && (f.Status == Pending || f.Status == Authorized)
+	switch {
+	case f.Lent || f.Attempt:
+		// Hearsay fills in for the payment's own news and never argues with it.
+		if f.Status != "" && !s.Final && was != Succeeded && (was != Authorized || f.Status == Succeeded || f.Status == Canceled) {
+			s.Core = s.Move(&f.Head)
+			s.implied = f.Lent
+		} else if f.UnknownStatus {
+			s.Core = s.Move(&fact.Head{ProviderStatus: f.ProviderStatus, UnknownStatus: true})
+		}
+	case stepsBack && (!s.Final || f.Snapshot):
+	default:
+		s.Core = s.Move(&f.Head)
+		// A final cancellation shows that a "refund" only released a hold.
+		released := s.implied && f.Final && f.Status == Canceled
+		if was == Succeeded && s.Status != Succeeded && !released && !f.Snapshot {
+			s.Doubts.Reversal = true
+		}
+		s.implied = s.implied && f.Status == ""
+	}
+	if f.impliesSuccess() && f.Status == "" && s.Status != Succeeded && !s.Final {
+		s.Status, s.implied = Succeeded, true
+		if !s.Doubts.UnknownStatus {
+			s.ProviderStatus = f.ProviderStatus
+		}
+	}
+	switch {
+	case s.Status == Succeeded:
+		s.failure, s.Doubts.Reversal = "", false
+	case s.Status != Failed:
+		s.failure = ""
+	case f.Status == Failed:
+		s.failure = cmp.Or(f.Failure, s.failure)
+	}
+}
+
+func (l loan) take(f *Fact) *loan {
+	metadata := merged(l.party.Personal.Metadata, f.Personal.Metadata)
+	l.party = l.party.Take(&f.Head)
+	l.party.Personal.Metadata = metadata
+	l.price = l.price.Take(f.Price)
+	fact.Set(&l.subscription, f.Subscription)
+	if f.Products != nil {
+		l.products = f.Products
+	}
+	return &l
+}
+
+// withLoan returns s with its gaps filled from what was lent.
+func (s State) withLoan() State {
+	if s.loan == nil {
+		return s
+	}
+	own, lent := &s.Party, s.loan.party
+	own.Customer = fact.First(own.Customer, lent.Customer)
+	own.Reference = fact.First(own.Reference, lent.Reference)
+	own.Personal = fact.Personal{
+		Email:     fact.First(own.Personal.Email, lent.Personal.Email),
+		Metadata:  merged(lent.Personal.Metadata, own.Personal.Metadata),
+		User:      cmp.Or(own.Personal.User, lent.Personal.User),
+		Reference: cmp.Or(own.Personal.Reference, lent.Personal.Reference),
+		Product:   cmp.Or(own.Personal.Product, lent.Personal.Product),
+	}
+	s.price = s.price.Or(s.loan.price)
+	s.subscription = fact.First(s.subscription, s.loan.subscription)
+	if len(s.products) == 0 {
+		s.products = s.loan.products
+	}
+	return s
+}
+
+// merged returns the keys of both maps, those of over winning.
+func merged(under, over map[string]string) map[string]string {
+	if len(under) == 0 {
+		return over
+	}
+	all := maps.Clone(under)
+	maps.Copy(all, over)
+	return all
+}
