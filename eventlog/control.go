@@ -80,6 +80,15 @@ type Erase struct {
 // copies precede it.
 type Erased struct {
 	Records []Position `json:"records"`
+	// Announced is a sequence, no earlier than the copies, up to which the
+	// feed held every change when this was written.
+	Announced uint64 `json:"announced,omitempty"`
+}
+
+// Scrubbed says that the log, the feed and the rejected deliveries hold
+// nothing that the records up to Through asked to erase.
+type Scrubbed struct {
+	Through uint64 `json:"through"`
 }
 
 // ControlType implements [Control].
@@ -109,6 +118,9 @@ func (Erase) ControlType() string { return "erase" }
 // ControlType implements [Control].
 func (Erased) ControlType() string { return "erased" }
 
+// ControlType implements [Control].
+func (Scrubbed) ControlType() string { return "scrubbed" }
+
 var controlDecoders = map[string]func([]byte) (Control, error){
 	Settings{}.ControlType():    decodeControl[Settings],
 	Replay{}.ControlType():      decodeControl[Replay],
@@ -119,6 +131,7 @@ var controlDecoders = map[string]func([]byte) (Control, error){
 	FetchFailed{}.ControlType(): decodeControl[FetchFailed],
 	Erase{}.ControlType():       decodeControl[Erase],
 	Erased{}.ControlType():      decodeControl[Erased],
+	Scrubbed{}.ControlType():    decodeControl[Scrubbed],
 }
 
 func decodeControl[C Control](body []byte) (Control, error) {
