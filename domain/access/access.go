@@ -25,6 +25,8 @@ type Policy struct {
 	Grace time.Duration
 	// PastDue is how long access lasts while a renewal is being retried.
 	PastDue time.Duration
+	// GoodsOnly names the sources whose one-time payments buy no access.
+	GoodsOnly []string
 }
 
 // DefaultPolicy allows 3 days of grace and 30 days of retries.
@@ -50,9 +52,8 @@ type Answer struct {
 
 // Holdings are someone's resources at one source, as of the time in question.
 type Holdings struct {
+	Source    string
 	Resources []fact.View
-	// GoodsOnly says that the source's one-time payments buy no access.
-	GoodsOnly bool
 }
 
 // Decide answers for a product, or for any when product is empty.
@@ -98,7 +99,7 @@ func (p Policy) weigh(h Holdings) []Grant {
 			}
 		}
 		if !owned {
-			grants = append(grants, p.ofPayment(a, h.GoodsOnly))
+			grants = append(grants, p.ofPayment(a, slices.Contains(p.GoodsOnly, h.Source)))
 		}
 	}
 	for _, s := range subscriptions {

@@ -81,11 +81,6 @@ func (p Personal) IsZero() bool {
 	return p.Email == nil && p.Metadata == nil && p.User == "" && p.Reference == "" && p.Product == ""
 }
 
-// Holds reports whether p has anything to erase.
-func (p Personal) Holds() bool {
-	return Value(p.Email) != "" || len(p.Metadata) > 0 || p.User != "" || p.Reference != "" || p.Product != ""
-}
-
 // Text renders p so that equal contents give equal text.
 func (p Personal) Text() []string {
 	text := []string{Value(p.Email), p.User, p.Reference, p.Product}

@@ -90,29 +90,27 @@ func (t *Timeline) Loans(f fact.Fact) []*payment.Fact {
 	return nil
 }
 
-// Erase removes personal data from every fact, and reports whether any had some.
-func (t *Timeline) Erase() (held bool) {
+// Erase removes personal data from every fact.
+func (t *Timeline) Erase() {
 	for _, f := range t.facts {
-		if h := f.Common(); !h.Personal.IsZero() {
-			held = held || h.Personal.Holds()
-			h.Personal, t.state = fact.Personal{}, nil
-		}
+		f.Common().Personal = fact.Personal{}
 	}
-	return held
+	t.state = nil
 }
 
-// Customers lists every customer that any fact names.
-func (t *Timeline) Customers() []string {
-	var ids []string
-	if t.Key.Kind == fact.Customers {
-		ids = append(ids, t.Key.ID)
-	}
-	for _, f := range t.facts {
-		if id := fact.Value(f.Common().Customer); id != "" && !slices.Contains(ids, id) {
-			ids = append(ids, id)
+// Redact gives the fact that f is a redacted copy of, if the timeline has it,
+// what f has left of its personal data. original is the record f replaces.
+func (t *Timeline) Redact(f fact.Fact, original uint64) (found bool) {
+	h := f.Common()
+	for _, known := range t.facts {
+		if k := known.Common(); k.EventID == h.EventID && Digest(known) == Digest(f) {
+			if k.Arrival.Seq == original {
+				k.Arrival = h.Arrival
+			}
+			k.Personal, t.state, found = h.Personal, nil, true
 		}
 	}
-	return ids
+	return found
 }
 
 // View returns the resource as all its facts have it, or nil if it has none.

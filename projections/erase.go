@@ -1,0 +1,198 @@
+package projections
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/paystate/paystate/domain/fact"
+	"github.com/paystate/paystate/domain/payment"
+	"github.com/paystate/paystate/domain/resource"
+	"github.com/paystate/paystate/eventlog"
+)
+
+// Erased holds the erased customers and their resources. It is safe for
+// concurrent use.
+type Erased struct {
+	mu   sync.RWMutex
+	keys map[fact.Key]bool
+	// ids holds the same, by source and whatever their kind.
+	ids map[string]map[string]bool
+}
+
+func newErased() *Erased {
+	return &Erased{keys: map[fact.Key]bool{}, ids: map[string]map[string]bool{}}
+}
+
+// Erased returns what the live model knows to be erased.
+func (s *Store) Erased() *Erased {
+	if m := s.Live(); m != nil {
+		return m.erased
+	}
+	return newErased()
+}
+
+func (e *Erased) add(key fact.Key) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.ids[key.Source] == nil {
+		e.ids[key.Source] = map[string]bool{}
+	}
+	e.keys[key], e.ids[key.Source][key.ID] = true, true
+}
+
+// Has reports whether the resource is an erased customer, or one of theirs.
+func (e *Erased) Has(key fact.Key) bool {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	return e.keys[key]
+}
+
+// Any reports whether the source has an erased customer; any source, if it is empty.
+func (e *Erased) Any(source string) bool {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	return len(e.ids[source]) > 0 || source == "" && len(e.ids) > 0
+}
+
+// Concerns reports whether a fact is about an erased customer or one of their resources.
+func (e *Erased) Concerns(source string, f fact.Fact) bool {
+	h := f.Common()
+	if p, ok := f.(*payment.Fact); ok && e.Has(fact.Key{Kind: fact.Subscriptions, Source: source, ID: fact.Value(p.Subscription)}) {
+		return true
+	}
+	return e.Has(fact.Key{Kind: f.Kind(), Source: source, ID: h.ID}) ||
+		e.Has(fact.Key{Kind: fact.Customers, Source: source, ID: fact.Value(h.Customer)})
+}
+
+// Mentioned reports whether a body that gave no facts has one of the source's
+// erased ids as a string or a number; any source's, if source is empty.
+func (e *Erased) Mentioned(source string, body []byte) bool {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	for name, ids := range e.ids {
+		if source != "" && source != name {
+			continue
+		}
+		for piece := range bytes.SplitSeq(body, []byte(`"`)) {
+			if ids[string(piece)] || ids[string(bytes.Trim(piece, ":,{}[] \t\r\n"))] {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// covers reports whether the resource is erased, or will be once it has f.
+func (e *Erased) covers(t *resource.Timeline, f fact.Fact) bool {
+	source := t.Key.Source
+	return e.Any(source) && (e.Concerns(source, f) ||
+		slices.ContainsFunc(t.Facts(), func(known fact.Fact) bool { return e.Concerns(source, known) }))
+}
+
+func (m *Model) markErased(t *txn, key fact.Key) {
+	if !m.erased.Has(key) {
+		t.exec(`INSERT OR IGNORE INTO @erased VALUES (?, ?, ?)`, key.Source, string(key.Kind), key.ID)
+		m.erased.add(key)
+	}
+}
+
+// erase removes a customer's personal data from the rows. The log, the feed and
+// the file's free space are left to the projector: see [Store.ScrubDue].
+func (b *batch) erase(seq uint64, c eventlog.Erase) {
+	b.askScrub(seq, 1)
+	if !b.model.indexed {
+		return // a rebuild knows its erased customers from the start
+	}
+	b.model.markErased(b.txn, fact.Key{Kind: fact.Customers, Source: c.Source, ID: c.Customer})
+	b.writeRows()
+	var keys []fact.Key
+	key := fact.Key{Source: c.Source}
+	b.each(`SELECT kind, id FROM @resources WHERE customer_id = ?2 AND +source = ?1
+		UNION SELECT kind, id FROM @resources WHERE +source = ?1 AND subscription_id IN (
+			SELECT id FROM @resources WHERE customer_id = ?2 AND kind = 'subscriptions' AND +source = ?1)
+		ORDER BY 1, 2`, []any{c.Source, c.Customer}, []any{&key.Kind, &key.ID}, func() error {
+		keys = append(keys, key)
+		return nil
+	})
+	for _, key := range keys {
+		b.strip(b.row(key, ""))
+	}
+	b.meta.Traces = seq
+}
+
+func (b *batch) strip(r *row) {
+	b.model.markErased(b.txn, r.Key)
+	if len(r.Facts()) > 0 {
+		r.Erase()
+		b.touch(r)
+	}
+}
+
+// enforceErasure keeps the personal data of f, a fact of r, out of the model if
+// its customer is erased, and reports whether that is so.
+func (b *batch) enforceErasure(record eventlog.Record, r *row, f fact.Fact) bool {
+	if !b.model.erased.covers(r.Timeline, f) {
+		return false
+	}
+	f.Common().Personal = fact.Personal{}
+	switch known := b.model.erased.Has(r.Key); {
+	case !known && len(r.Facts()) > 0:
+		// Only now is it known whose the earlier events were.
+		b.strip(r)
+		b.askScrub(record.Seq, 1)
+		if b.model.indexed {
+			b.meta.Traces = record.Seq
+		}
+	case record.Replaces == 0:
+		b.askScrub(record.Seq, record.Seq)
+		fallthrough
+	default:
+		b.model.markErased(b.txn, r.Key)
+	}
+	return true
+}
+
+// askScrub notes that, because of one record, the log from since on may hold
+// something to erase.
+func (b *batch) askScrub(seq, since uint64) {
+	b.exec(`INSERT INTO @scrub VALUES (?, ?) ON CONFLICT DO UPDATE SET since = min(since, excluded.since)`, seq, since)
+}
+
+// ScrubDue returns the first record that may hold personal data of an erased
+// customer, or zero if the log is clean up to the checkpoint.
+func (s *Store) ScrubDue(ctx context.Context) (since uint64, err error) {
+	err = s.each(ctx, `SELECT coalesce(min(since), 0) FROM scrub`, nil, []any{&since}, func() error { return nil })
+	return since, err
+}
+
+// Vacuum rewrites the file and empties its journal, so that neither keeps what
+// was erased. The feed must have every change up to Meta.Traces, no other model
+// may be in the making, and the live one must not be written meanwhile.
+func (m *Model) Vacuum() error {
+	if err := m.store.write(m.store.prune); err != nil {
+		return err
+	}
+	writer := m.store.files.Load().writer
+	var busy bool
+	_, err := writer.Exec(`VACUUM`)
+	err = cmp.Or(err, writer.QueryRow(`PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, new(int), new(int)))
+	if err == nil && busy {
+		err = errors.New("a long read holds the journal open; close other programs that have the file open")
+	}
+	if err != nil {
+		return fmt.Errorf("rewrite %s: %w", FileName, m.store.judge(err))
+	}
+	meta := m.Meta()
+	meta.Traces = 0
+	if err := m.write(func(t *txn) { m.advance(t, meta) }); err != nil {
+		return err
+	}
+	m.meta.Store(&meta)
+	m.store.notify()
+	return nil
+}

@@ -1,0 +1,98 @@
+package projections
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/paystate/paystate/domain/fact"
+)
+
+const (
+	dayMillis = int64(fact.Day / time.Millisecond)
+	// maxDeliveries bounds the records found for one event id.
+	maxDeliveries = 50
+)
+
+type countKey struct {
+	source  string
+	day     int64
+	verdict fact.Verdict
+}
+
+type count struct{ n, lastAt int64 }
+
+// idHash is kept in place of an event's id, which the log has: it makes the
+// index small enough to stay in memory.
+func idHash(id string) int64 { return int64(xxhash.Sum64String(id) >> 17) }
+
+// count notes a record for status and for search.
+func (b *batch) count(e *Entry, verdict fact.Verdict) {
+	r := &e.Record
+	b.events = append(b.events, int64(r.Seq), idHash(cmp.Or(e.Event.ID, r.EventID)))
+	if r.Replaces != 0 {
+		b.writeEvents()
+		if b.affects(`DELETE FROM @events WHERE seq = ?`, r.Replaces) {
+			return // the original was counted
+		}
+	}
+	at := r.ReceivedAt.UnixMilli()
+	key := countKey{r.Source, at / dayMillis, verdict}
+	was := b.counts[key]
+	b.counts[key] = count{was.n + 1, max(was.lastAt, at)}
+}
+
+func (b *batch) writeEvents() {
+	for i := 0; i < len(b.events); i += 2 {
+		b.exec(`INSERT INTO @events VALUES (?, ?)`, b.events[i], b.events[i+1])
+	}
+	b.events = b.events[:0]
+	for key, c := range b.counts {
+		b.exec(`INSERT INTO @counts VALUES (?, ?, ?, ?, ?)
+			ON CONFLICT DO UPDATE SET n = n + excluded.n, last_at = max(last_at, excluded.last_at)`,
+			key.source, key.day, string(key.verdict), c.n, c.lastAt)
+	}
+	clear(b.counts)
+}
+
+// EventSeqs returns the sequences of the records that may have that event id,
+// oldest first. Ids are indexed by a hash, so the caller checks each record.
+func (s *Store) EventSeqs(ctx context.Context, eventID string) (seqs []uint64, err error) {
+	var seq uint64
+	err = s.each(ctx, `SELECT seq FROM events WHERE id_hash = ? ORDER BY seq LIMIT ?`, []any{idHash(eventID), maxDeliveries}, []any{&seq}, func() error {
+		seqs = append(seqs, seq)
+		return nil
+	})
+	return seqs, err
+}
+
+// Count is how many of a source's records of one UTC day had one verdict.
+type Count struct {
+	Source  string
+	Day     fact.Time
+	Verdict fact.Verdict
+	N       int64
+	LastAt  fact.Time
+}
+
+// Counts returns the records received since a day, by source, day and verdict.
+func (s *Store) Counts(ctx context.Context, since fact.Time) ([]Count, error) {
+	return s.counts(ctx, `SELECT source, day, verdict, n, last_at FROM counts WHERE day >= ?`, int64(since)/dayMillis)
+}
+
+// Totals returns all records received, by source and verdict, with Day zero.
+func (s *Store) Totals(ctx context.Context) ([]Count, error) {
+	return s.counts(ctx, `SELECT source, 0, verdict, sum(n), max(last_at) FROM counts GROUP BY source, verdict`)
+}
+
+func (s *Store) counts(ctx context.Context, query string, args ...any) (counts []Count, err error) {
+	var c Count
+	err = s.each(ctx, query, args, []any{&c.Source, &c.Day, &c.Verdict, &c.N, &c.LastAt}, func() error {
+		c.Day *= fact.Time(dayMillis)
+		counts = append(counts, c)
+		return nil
+	})
+	return counts, err
+}
