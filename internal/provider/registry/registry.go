@@ -1,0 +1,44 @@
+// Package registry lists the providers, and is the one way from a record of
+// the log to facts.
+package registry
+
+import (
+	"slices"
+
+	"github.com/paystate/paystate/domain/fact"
+	"github.com/paystate/paystate/eventlog"
+	"github.com/paystate/paystate/internal/provider"
+)
+
+// Version numbers the translation and the fold. Raise it with any change that
+// gives an old record a new meaning: projectors then rebuild by themselves.
+const Version = 1
+
+var providers = []provider.Provider{}
+
+// Get returns the provider of that name.
+func Get(name string) (provider.Provider, bool) {
+	i := slices.IndexFunc(providers, func(p provider.Provider) bool { return p.Name() == name })
+	if i < 0 {
+		return nil, false
+	}
+	return providers[i], true
+}
+
+// Names lists the providers.
+func Names() []string {
+	names := make([]string, len(providers))
+	for i, p := range providers {
+		names[i] = p.Name()
+	}
+	return names
+}
+
+// Translate returns what a record says, under its source's settings.
+func Translate(record eventlog.Record, source eventlog.Source) fact.Event {
+	p, ok := Get(record.Provider)
+	if !ok {
+		return fact.Event{ID: record.EventID, Type: record.Type, Verdict: fact.Unreadable, Detail: "this release does not know its provider"}
+	}
+	return p.Translate(record, source)
+}
