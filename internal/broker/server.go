@@ -13,7 +13,6 @@ import (
 	"net"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -114,11 +113,7 @@ func (s *Server) options() (*server.Options, error) {
 		SyncAlways: true,
 	}
 	// Only the configuration language can give an account JetStream from the start.
-	if err := opts.ProcessConfigString("accounts { " + Account + " { jetstream: enabled } }"); err != nil {
-		return nil, err
-	}
-	opts.Users = []*server.User{{Username: User, Password: s.password.Reveal(), Account: opts.Accounts[0]}}
-	return opts, nil
+	return opts, opts.ProcessConfigString("accounts { " + Account + " { jetstream: enabled } }")
 }
 
 func (s *Server) launch() error {
@@ -126,7 +121,7 @@ func (s *Server) launch() error {
 	if err != nil {
 		return fmt.Errorf("configure the embedded NATS server: %w", err)
 	}
-	ns, err := server.NewServer(opts)
+	ns, err := newServer(opts, s.password)
 	if err != nil {
 		return fmt.Errorf("configure the embedded NATS server: %w", err)
 	}
@@ -161,13 +156,7 @@ type serverLog struct {
 
 func (l *serverLog) Fatalf(format string, v ...any) { l.fatal.Store(new(fmt.Sprintf(format, v...))) }
 func (l *serverLog) Errorf(format string, v ...any) { l.Error().Msgf("nats: "+format, v...) }
+func (l *serverLog) Warnf(format string, v ...any)  { l.Warn().Msgf("nats: "+format, v...) }
 func (l *serverLog) Noticef(string, ...any)         {}
 func (l *serverLog) Debugf(string, ...any)          {}
 func (l *serverLog) Tracef(string, ...any)          {}
-
-func (l *serverLog) Warnf(format string, v ...any) {
-	// The password is random and never leaves the data directory.
-	if !strings.HasPrefix(format, "Plaintext passwords") {
-		l.Warn().Msgf("nats: "+format, v...)
-	}
-}
