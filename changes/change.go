@@ -68,8 +68,7 @@ func (c Change) Status() string {
 // Cause says why a change was made.
 type Cause string
 
-// The causes of changes. Only the first two are news; the others load or
-// correct history, and should send no receipts.
+// The causes of changes.
 const (
 	Webhook   Cause = "webhook"   // a provider's delivery
 	Reconcile Cause = "reconcile" // the provider's API told what no webhook had
@@ -79,6 +78,10 @@ const (
 	Resync    Cause = "resync"    // every resource is being announced again
 	Erasure   Cause = "erasure"   // a customer's personal data was removed
 )
+
+// News reports whether the change tells of something that has just happened.
+// The other causes load or correct history, and should send no receipts.
+func (c Cause) News() bool { return c == Webhook || c == Reconcile }
 
 // Causes returns every cause.
 func Causes() []Cause {

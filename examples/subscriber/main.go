@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -18,35 +19,38 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/paystate/paystate/changes"
+	"github.com/paystate/paystate/domain/fact"
 )
 
 func main() {
-	if err := run(); err != nil && !errors.Is(err, context.Canceled) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, os.Stdout)
+	stop()
+	if err != nil && !errors.Is(err, context.Canceled) {
 		fmt.Fprintln(os.Stderr, "subscriber:", err)
 		os.Exit(1)
 	}
 }
 
-func run() error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-
+func run(ctx context.Context, out io.Writer) error {
 	name := os.Getenv("NATS_USER")
 	nc, err := nats.Connect(os.Getenv("NATS_URL"), nats.UserInfo(name, os.Getenv("NATS_PASSWORD")), nats.MaxReconnects(-1))
 	if err != nil {
 		return fmt.Errorf("connect: %w; set NATS_URL, NATS_USER and NATS_PASSWORD as `paystate subscriber add` printed them", err)
 	}
 	defer nc.Close()
-	return changes.Subscribe(ctx, nc, name, sendReceipt)
+
+	return changes.Subscribe(ctx, nc, name, func(_ context.Context, c changes.Change) error {
+		if !newlyPaid(c) {
+			return nil
+		}
+		// A change can come twice, so a real mailer takes c.ID as its idempotency key.
+		_, err := fmt.Fprintf(out, "receipt for payment %q of %s (change %s)\n", c.ResourceID, c.Source, c.ID)
+		return err
+	})
 }
 
-func sendReceipt(_ context.Context, c changes.Change) error {
-	news := c.Cause == changes.Webhook || c.Cause == changes.Reconcile
+func newlyPaid(c changes.Change) bool {
 	wasPaid := c.PreviousStatus != nil && (*c.PreviousStatus == "succeeded" || *c.PreviousStatus == "disputed")
-	if !news || c.Kind != "payments" || c.Status() != "succeeded" || wasPaid {
-		return nil
-	}
-	// A change can come twice, so a real mailer takes c.ID as its idempotency key.
-	_, err := fmt.Printf("receipt for payment %q of %s (change %s)\n", c.ResourceID, c.Source, c.ID)
-	return err
+	return c.Cause.News() && c.Kind == fact.Payments && c.Status() == "succeeded" && !wasPaid
 }
