@@ -1,0 +1,187 @@
+package wire
+
+import (
+	"net/http"
+
+	"github.com/paystate/paystate/domain/fact"
+	"github.com/paystate/paystate/internal/push"
+	"github.com/paystate/paystate/internal/subscriber"
+	"github.com/paystate/paystate/projections"
+)
+
+func admin(id, method, path, summary string) Endpoint {
+	return Endpoint{ID: id, Method: method, Path: path, Admin: true, Summary: summary}
+}
+
+// The calls that need the admin token. Those that write to the log return once
+// what they wrote is projected.
+var (
+	Link    = Route[With[LinkRequest], Written]{admin("link", http.MethodPost, "/v1/links", "Link a customer to one of the merchant's users, or unlink them")}
+	Dismiss = Route[With[DismissRequest], Items[projections.Item]]{admin("dismiss", http.MethodPost, "/v1/attention/dismiss", "Take items off the attention list until there is new evidence")}
+
+	// Import takes the file as the request's body. It answers while it reads.
+	Import    = Job[ImportQuery, BadLine, Imported]{admin("import", http.MethodPost, "/v1/import/{source}", "Append webhook bodies or dated rows from a file")}
+	Replay    = Job[ReplayQuery, projections.Difference, Replayed]{admin("replay", http.MethodPost, "/v1/replay", "Rebuild the models from the log")}
+	Reconcile = Job[With[ReconcileRequest], Drift, Reconciled]{admin("reconcile", http.MethodPost, "/v1/reconcile", "Compare with the provider's API")}
+	Erase     = Job[With[EraseRequest], None, Erased]{admin("erase", http.MethodPost, "/v1/erase", "Remove a customer's personal data for good")}
+	Backup    = Download[None]{admin("backup", http.MethodGet, "/v1/backup", "Download a backup")}
+
+	ListRejected  = Route[RejectedQuery, RejectedList]{admin("list-rejected", http.MethodGet, "/v1/rejected", "List the deliveries that failed verification")}
+	RetryRejected = Route[None, Retried]{admin("retry-rejected", http.MethodPost, "/v1/rejected/retry", "Verify rejected deliveries again with today's secrets")}
+
+	AddSubscriber    = Route[With[SubscriberRequest], subscriber.Connection]{admin("add-subscriber", http.MethodPost, "/v1/subscribers", "Add a NATS subscriber")}
+	ListSubscribers  = Route[None, Items[subscriber.Subscriber]]{admin("list-subscribers", http.MethodGet, "/v1/subscribers", "List the NATS subscribers")}
+	RemoveSubscriber = Route[SubscriberRef, None]{admin("remove-subscriber", http.MethodDelete, "/v1/subscribers/{name}", "Remove a NATS subscriber")}
+
+	PushFailures = Route[PushQuery, Items[push.Failure]]{admin("list-push-failures", http.MethodGet, "/v1/push/failures", "List the changes that endpoints have not taken")}
+	PushResend   = Route[With[ResendRequest], Resent]{admin("resend", http.MethodPost, "/v1/push/resend", "Try failed pushes again now")}
+)
+
+// With is the input of a call that takes only a JSON body.
+type With[T any] struct{ Body T }
+
+// Written says where in the log a write went.
+type Written struct {
+	Seq uint64 `json:"seq"`
+}
+
+// LinkRequest says that a provider's customer is one of the merchant's users.
+type LinkRequest struct {
+	Source   string `json:"source" minLength:"1"`
+	Customer string `json:"customer" minLength:"1" maxLength:"500" doc:"The provider's customer id."`
+	User     string `json:"user" minLength:"1" maxLength:"500"`
+	Remove   bool   `json:"remove,omitempty" doc:"Undo a link that was made this way."`
+}
+
+// DismissRequest names items of the attention list.
+type DismissRequest struct {
+	Kind   fact.Kind `json:"kind" minLength:"1" doc:"As the item has it; the singular will do."`
+	Source string    `json:"source" minLength:"1"`
+	ID     string    `json:"id" minLength:"1"`
+	Reason string    `json:"reason,omitempty" doc:"Every reason that it is listed for, when left out."`
+	Note   string    `json:"note" minLength:"1" maxLength:"1000" doc:"Why. It stays in the log, so leave personal data out."`
+}
+
+// ImportQuery says what an uploaded file holds.
+type ImportQuery struct {
+	Source string `path:"source"`
+	Kind   string `query:"kind" doc:"For CSV, the kind of its rows. Left out: webhook bodies, as JSON Lines or a JSON array."`
+}
+
+// BadLine is a line of a file that was not imported.
+type BadLine struct {
+	Line    int    `json:"line"`
+	Problem string `json:"problem"`
+}
+
+// Imported sums up an import.
+type Imported struct {
+	Appended int    `json:"appended"`
+	Bad      int    `json:"bad"`
+	LastSeq  uint64 `json:"last_seq"`
+}
+
+// ReplayQuery asks for a rebuild.
+type ReplayQuery struct {
+	DryRun bool `query:"dry_run" doc:"List what would change, and change nothing."`
+}
+
+// Replayed sums up a replay.
+type Replayed struct {
+	Resources int64 `json:"resources"`
+	// Differences is counted by a dry run only.
+	Differences int     `json:"differences" doc:"How many resources a dry run found to differ."`
+	Seconds     float64 `json:"seconds"`
+}
+
+// ReconcileRequest picks what to compare: the flagged resources of a source,
+// the one that Kind and ID name, or all.
+type ReconcileRequest struct {
+	Source string    `json:"source" minLength:"1"`
+	Kind   fact.Kind `json:"kind,omitempty"`
+	ID     string    `json:"id,omitempty"`
+	All    bool      `json:"all,omitempty"`
+	DryRun bool      `json:"dry_run,omitempty"`
+}
+
+// Drift is how the provider's state of a resource differs from ours, or why it
+// could not be had.
+type Drift struct {
+	fact.Key
+	Differences []projections.Difference `json:"differences"`
+	Error       string                   `json:"error,omitempty"`
+}
+
+// Reconciled sums up a reconciliation.
+type Reconciled struct {
+	Checked int `json:"checked"`
+	Drifted int `json:"drifted"`
+	Failed  int `json:"failed"`
+}
+
+// EraseRequest names the customer to erase.
+type EraseRequest struct {
+	Source   string `json:"source" minLength:"1"`
+	Customer string `json:"customer" minLength:"1" doc:"The provider's customer id."`
+}
+
+// Erased says that an erasure is complete.
+type Erased struct {
+	Source   string `json:"source"`
+	Customer string `json:"customer"`
+}
+
+// RejectedQuery asks for the newest rejected deliveries.
+type RejectedQuery struct {
+	Source string `query:"source" doc:"As the URL had it, so it may be no configured source."`
+	Limit  int    `query:"limit" minimum:"1" maximum:"1000" doc:"100 when left out."`
+}
+
+// RejectedList holds rejected deliveries, and the counts of all of them.
+type RejectedList struct {
+	Items   []Rejected    `json:"items"`
+	Sources []RejectedSum `json:"sources"`
+}
+
+// Rejected is a delivery that failed verification.
+type Rejected struct {
+	Seq        uint64    `json:"seq"`
+	Source     string    `json:"source"`
+	ReceivedAt fact.Time `json:"received_at"`
+	Cause      string    `json:"cause" doc:"The likely cause."`
+}
+
+// Retried sums up a retry of the rejected deliveries.
+type Retried struct {
+	Recovered int `json:"recovered"`
+	Remaining int `json:"remaining"`
+}
+
+// SubscriberRequest describes a NATS subscriber to add.
+type SubscriberRequest struct {
+	Name     string            `json:"name"`
+	Stream   subscriber.Stream `json:"stream,omitempty" enum:"changes,events" doc:"changes when left out."`
+	FromNow  bool              `json:"from_now,omitempty" doc:"Skip what the stream already holds."`
+	InFlight int               `json:"in_flight,omitempty" doc:"How many messages may await acknowledgement. Only 1, the default, keeps their order."`
+}
+
+// SubscriberRef names a NATS subscriber.
+type SubscriberRef struct {
+	Name string `path:"name"`
+}
+
+// PushQuery picks one push endpoint, or all.
+type PushQuery struct {
+	Endpoint string `query:"endpoint"`
+}
+
+// ResendRequest picks failures. An empty field picks all.
+type ResendRequest struct {
+	Endpoint string `json:"endpoint,omitempty"`
+	ChangeID string `json:"change_id,omitempty"`
+}
+
+// Resent counts the failures that will be tried again.
+type Resent struct {
+	Count int `json:"count"`
+}
