@@ -34,6 +34,8 @@ type Listener struct {
 	Listen  string `toml:"listen"`
 	TLSCert string `toml:"tls_cert"`
 	TLSKey  string `toml:"tls_key"`
+	// DrainDelay is how long /healthz fails after SIGTERM before the listener closes.
+	DrainDelay Duration `toml:"drain_delay"`
 }
 
 // Ingest is the public listener.
@@ -122,8 +124,8 @@ func DefaultPath() string { return cmp.Or(os.Getenv("PAYSTATE_CONFIG"), "paystat
 func Default() *Config {
 	return &Config{
 		DataDir:  "data",
-		Ingest:   Ingest{Listener: Listener{Listen: "127.0.0.1:8080"}},
-		API:      API{Listener: Listener{Listen: "127.0.0.1:8081"}},
+		Ingest:   Ingest{Listener: Listener{Listen: "127.0.0.1:8080", DrainDelay: Duration{time.Second}}},
+		API:      API{Listener: Listener{Listen: "127.0.0.1:8081", DrainDelay: Duration{time.Second}}},
 		NATS:     NATS{Listen: "127.0.0.1:4222", Replicas: 1},
 		Access:   Access{Grace: Duration{3 * day}, PastDue: Duration{30 * day}},
 		Changes:  Stream{MaxSize: Size{2 << 30}},

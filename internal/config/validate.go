@@ -10,14 +10,20 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 const (
 	minStreamBytes = 64 << 10
 	maxReplicas    = 5 // JetStream's limit
+	// maxDrainDelay keeps a stop within the 30 s that service managers allow.
+	maxDrainDelay = 15 * time.Second
 )
 
 var namePattern = regexp.MustCompile(`^[a-z0-9_-]{1,64}$`)
+
+// ValidName reports whether a source or a push endpoint may have this name.
+func ValidName(name string) bool { return namePattern.MatchString(name) }
 
 // problems collects every fault of a file, so that one run shows them all.
 type problems []error
@@ -55,7 +61,7 @@ func (c *Config) validate() error {
 }
 
 func (p *problems) name(table, name string) (key string) {
-	p.unless(namePattern.MatchString(name), fmt.Sprintf("%s.%q", table, name), "not a valid name; use 1 to 64 of a-z, 0-9, _ and -")
+	p.unless(ValidName(name), fmt.Sprintf("%s.%q", table, name), "not a valid name; use 1 to 64 of a-z, 0-9, _ and -")
 	return table + "." + name
 }
 
@@ -88,6 +94,7 @@ func (p *problems) nats(n NATS) {
 func (p *problems) listener(table string, l Listener) {
 	p.address(table+".listen", l.Listen)
 	p.unless((l.TLSCert == "") == (l.TLSKey == ""), table+".tls_cert", "it goes with %s.tls_key; set both or neither", table)
+	p.unless(l.DrainDelay.Duration <= maxDrainDelay, table+".drain_delay", "it is too long; write at most %q", maxDrainDelay)
 }
 
 func (p *problems) address(key, address string) {
