@@ -64,8 +64,11 @@ type DismissRequest struct {
 
 // ImportQuery says what an uploaded file holds.
 type ImportQuery struct {
-	Source string `path:"source"`
-	Kind   string `query:"kind" doc:"For CSV, the kind of its rows. Left out: webhook bodies, as JSON Lines or a JSON array."`
+	Source  string   `path:"source"`
+	Kind    string   `query:"kind" doc:"For CSV, the kind of its rows. Left out: webhook bodies, as JSON Lines or a JSON array."`
+	AsOf    string   `query:"as_of" doc:"For CSV, the time of its rows, in place of their updated_at column."`
+	Zone    string   `query:"tz" doc:"For CSV, the IANA zone of times that have no offset. Left out, they are refused."`
+	Columns []string `query:"column" doc:"For CSV, the column that holds a field, as field=column."`
 }
 
 // BadLine is a line of a file that was not imported.
@@ -76,9 +79,11 @@ type BadLine struct {
 
 // Imported sums up an import.
 type Imported struct {
-	Appended int    `json:"appended"`
-	Bad      int    `json:"bad"`
-	LastSeq  uint64 `json:"last_seq"`
+	Appended       int                  `json:"appended"`
+	Bad            int                  `json:"bad" doc:"The lines that were left out."`
+	Unapplied      map[fact.Verdict]int `json:"unapplied,omitempty" doc:"How many of those appended change no state, by reason."`
+	IgnoredColumns []string             `json:"ignored_columns,omitempty"`
+	LastSeq        uint64               `json:"last_seq"`
 }
 
 // ReplayQuery asks for a rebuild.
