@@ -1,11 +1,35 @@
 package push
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/paystate/paystate/internal/config"
 	"github.com/paystate/paystate/internal/feed"
+	"github.com/paystate/paystate/internal/process"
 )
+
+// Follow is [Pusher.Configure] for the configuration in effect and for each
+// that is reloaded. A mistake in an endpoint refuses the whole reload.
+func (p *Pusher) Follow(ctx context.Context, configs *process.Reloader) error {
+	err := configs.BeforeChange(ctx, func(ctx context.Context, cfg *config.Config) error {
+		endpoints, err := Endpoints(cfg)
+		if err != nil {
+			return err
+		}
+		return p.prepare(ctx, endpoints)
+	})
+	if err != nil {
+		return err
+	}
+	adopt := func(cfg *config.Config) {
+		endpoints, _ := Endpoints(cfg) // it has passed the check above
+		p.adopt(endpoints)
+	}
+	configs.OnChange(adopt)
+	adopt(configs.Current())
+	return nil
+}
 
 // Endpoints returns the endpoints of a configuration whose secrets are
 // resolved. It refuses a filter that names something unknown, which would

@@ -81,6 +81,15 @@ func New(conn *broker.Conn, reg prometheus.Registerer, log zerolog.Logger) *Push
 // A name that the feed has not seen starts from now, so call it before the
 // publisher starts. An endpoint that is left out keeps its place.
 func (p *Pusher) Configure(ctx context.Context, endpoints map[string]Endpoint) error {
+	if err := p.prepare(ctx, endpoints); err != nil {
+		return err
+	}
+	p.adopt(endpoints)
+	return nil
+}
+
+// prepare does the part of Configure that can fail.
+func (p *Pusher) prepare(ctx context.Context, endpoints map[string]Endpoint) error {
 	for name, e := range endpoints {
 		if _, err := e.signer(); err != nil {
 			return fmt.Errorf("push.%s.secret %w", name, err)
@@ -91,6 +100,10 @@ func (p *Pusher) Configure(ctx context.Context, endpoints map[string]Endpoint) e
 			return err
 		}
 	}
+	return nil
+}
+
+func (p *Pusher) adopt(endpoints map[string]Endpoint) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.endpoints = endpoints
@@ -98,7 +111,6 @@ func (p *Pusher) Configure(ctx context.Context, endpoints map[string]Endpoint) e
 	case p.changed <- struct{}{}:
 	default:
 	}
-	return nil
 }
 
 func (p *Pusher) configured() map[string]Endpoint {

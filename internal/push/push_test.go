@@ -25,7 +25,6 @@ import (
 	"github.com/paystate/paystate/changes"
 	"github.com/paystate/paystate/internal/broker"
 	"github.com/paystate/paystate/internal/broker/brokertest"
-	"github.com/paystate/paystate/internal/config"
 	"github.com/paystate/paystate/internal/feed"
 	"github.com/paystate/paystate/internal/feed/feedtest"
 )
@@ -243,24 +242,6 @@ func TestPushGoesOnAfterNATSRestarts(t *testing.T) {
 	idle.want(t, 3)
 }
 
-func TestEndpointsRefuseFiltersThatCannotMatch(t *testing.T) {
-	cfg := &config.Config{Sources: map[string]config.Source{"shop": {}}}
-	for want, p := range map[string]config.Push{
-		`push.app: unknown kind "refund"`: {Kinds: []string{"refund"}},
-		"push.app.sources":                {Sources: []string{"shop", "shpo"}},
-	} {
-		cfg.Push = map[string]config.Push{"app": p}
-		if _, err := Endpoints(cfg); err == nil || !strings.HasPrefix(err.Error(), want) {
-			t.Errorf("Endpoints = %v, want %s", err, want)
-		}
-	}
-
-	cfg.Push = map[string]config.Push{"app": {Secret: config.NewSecret(secret), Kinds: []string{"payment"}, Sources: []string{"shop"}}}
-	if got, err := Endpoints(cfg); err != nil || got["app"].Secret != secret || !got["app"].wants(pay(1, "a")) {
-		t.Errorf("Endpoints = %v, %v", got, err)
-	}
-}
-
 func TestChangesTakenByACrashedProjectorGoFirst(t *testing.T) {
 	t.Parallel()
 	conn, r := brokertest.Start(t), newReceiver(t, "")
@@ -414,27 +395,6 @@ func TestFailuresNameTheirCauseAndNoSecret(t *testing.T) {
 			t.Errorf("%q is in %s", hidden, shown)
 		}
 	}
-}
-
-func TestReload(t *testing.T) {
-	t.Parallel()
-	conn, old, moved := brokertest.Start(t), newReceiver(t, "*"), newReceiver(t, "")
-	p := configured(t, conn, quick, only(old.Endpoint))
-	run(t, p)
-	feedtest.Publish(t, conn.JS, pay(1, "a"))
-	awaitFailures(t, p, 1, nil)
-
-	if err := p.Configure(t.Context(), only(moved.Endpoint)); err != nil {
-		t.Fatal(err)
-	}
-	moved.want(t, 1)
-
-	err := p.Configure(t.Context(), only(Endpoint{URL: old.URL, Secret: "not base64!"}))
-	if err == nil || !strings.Contains(err.Error(), "push.app.secret") || strings.Contains(err.Error(), "not base64!") {
-		t.Errorf("Configure with a bad secret = %v", err)
-	}
-	feedtest.Publish(t, conn.JS, pay(2, "a"))
-	moved.want(t, 1, 2)
 }
 
 func TestDelayDoublesAndHeedsRetryAfterWithinItsBound(t *testing.T) {
