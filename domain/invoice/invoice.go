@@ -40,6 +40,15 @@ type Fact struct {
 	PaidAt fact.Time `cbor:"33,keyasint,omitempty"`
 	// Renewal says that the invoice bills a cycle after the first.
 	Renewal bool `cbor:"34,keyasint,omitempty"`
+	// Credit is set where Status is Refunded on the word of another document,
+	// which knows how much went back but not whether that was all.
+	Credit Credit `cbor:"35,keyasint,omitzero"`
+}
+
+// Credit is one refund of an invoice.
+type Credit struct {
+	ID     string       `cbor:"1,keyasint,omitempty"`
+	Amount money.Amount `cbor:"2,keyasint,omitempty"`
 }
 
 // Kind implements [fact.Fact].
@@ -55,9 +64,14 @@ func (f *Fact) Loans(all []fact.Fact) []*payment.Fact {
 	named := fact.Value(f.Payment)
 	if named != "" {
 		loan := payment.Loan(&f.Head, named, f.Subscription)
-		if f.Collected.Positive() {
+		switch {
+		case f.Collected.Positive():
 			loan.Status, loan.PaidAbout = payment.Succeeded, f.Dated(f.PaidAt)
 			loan.Price = fact.Price{Amount: &f.Collected, Currency: fact.First(f.Currency)}
+		case f.Status == Failed:
+			loan.Status, loan.Price = payment.Failed, fact.Price{}.Or(f.Price)
+		case fact.Value(f.Amount) == money.Zero:
+			loan.Price = fact.Price{}.Or(f.Price)
 		}
 		loans = append(loans, loan)
 	}
@@ -80,6 +94,8 @@ type State struct {
 	subscription, payment *string
 	renewal               bool
 	paidAt                fact.Time
+	// credits holds each credit once, until the invoice itself says that it is refunded.
+	credits []Credit
 }
 
 // Next implements [fact.State].
@@ -96,6 +112,12 @@ func Evolve(s State, f *Fact) State {
 		s.paidAt = fact.Earliest(s.paidAt, f.Dated(f.PaidAt))
 	}
 	s.paidAt = cmp.Or(s.paidAt, f.PaidAt)
+	switch {
+	case f.Credit.ID == "" && f.Status == Refunded:
+		s.credits = nil
+	case f.Credit.ID != "" && !slices.ContainsFunc(s.credits, func(c Credit) bool { return c.ID == f.Credit.ID }):
+		s.credits = append(slices.Clip(s.credits), f.Credit)
+	}
 	return s
 }
 
@@ -110,9 +132,24 @@ type Invoice struct {
 
 // View implements [fact.State].
 func (s State) View() fact.View {
+	if s.Status == Refunded && s.partlyCredited() {
+		s.Status = PartiallyRefunded
+	}
 	v := &Invoice{Row: s.Row(), SubscriptionID: s.subscription, PaymentID: s.payment, Amount: s.price.Show(), Currency: s.price.Currency}
 	if s.renewal && fact.Stage(Statuses, s.Status) >= fact.Stage(Statuses, Paid) {
 		v.Lines = []fact.Line{{Measure: fact.Renewed, At: s.paidAt}}
 	}
 	return v
+}
+
+// partlyCredited reports whether the credits are known to add up to less than the invoice.
+func (s State) partlyCredited() bool {
+	var sum money.Amount
+	for _, c := range s.credits {
+		if c.Amount == "" {
+			return false
+		}
+		sum = sum.Add(c.Amount)
+	}
+	return sum != "" && sum.Compare(fact.Value(s.price.Amount)) < 0
 }

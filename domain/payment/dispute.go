@@ -37,11 +37,12 @@ func disputesOf(parts []*Fact) []Dispute {
 	var disputes []Dispute
 	for _, f := range parts {
 		for _, said := range f.Disputes {
-			i := slices.IndexFunc(disputes, func(d Dispute) bool { return d.ID == said.ID })
+			i := placeOf(said, disputes)
 			if i < 0 {
 				i, disputes = len(disputes), append(disputes, Dispute{ID: said.ID, Status: Open})
 			}
 			d := &disputes[i]
+			d.ID = cmp.Or(said.ID, d.ID)
 			d.Status, d.Amount = cmp.Or(said.Status, d.Status), cmp.Or(said.Amount, d.Amount)
 			if said.Status == Open {
 				said.OpenedAt = f.Dated(said.OpenedAt)
@@ -50,6 +51,21 @@ func disputesOf(parts []*Fact) []Dispute {
 		}
 	}
 	return disputes
+}
+
+// placeOf finds the dispute that said is about, or returns -1. A provider may
+// tell of one dispute both with its id and without, so where either side has
+// none, it is the one that is open. A verdict with no id is on the latest.
+func placeOf(said Dispute, disputes []Dispute) int {
+	same := slices.IndexFunc(disputes, func(d Dispute) bool { return d.ID == said.ID })
+	open := slices.IndexFunc(disputes, func(d Dispute) bool { return d.Status == Open && (d.ID == "" || said.ID == "") })
+	switch {
+	case same >= 0 && (said.ID != "" || open < 0):
+		return same
+	case open < 0 && said.ID == "" && said.Status != Open:
+		return len(disputes) - 1
+	}
+	return open
 }
 
 // gravest returns lost if any dispute is, else open if any is, else won.

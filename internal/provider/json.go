@@ -143,7 +143,7 @@ func (v Value) Fields() iter.Seq2[string, Value] {
 	return func(yield func(string, Value) bool) {
 		more := true
 		v.json.GetObject().Visit(func(key []byte, field *fastjson.Value) {
-			more = more && yield(string(key), Value{field, v.key, v.fault})
+			more = more && yield(validText(key), Value{field, v.key, v.fault})
 		})
 	}
 }
@@ -191,7 +191,6 @@ func (v Value) appendJSON(out []byte, omit func(key string) bool) []byte {
 	return v.json.MarshalTo(out)
 }
 
-// appendString keeps bytes that are not UTF-8, so that the text reads back the same.
 func appendString(out []byte, text string) []byte {
 	out = append(out, '"')
 	for _, c := range []byte(text) {

@@ -34,4 +34,7 @@ type Provider interface {
 	Envelope(body []byte) (id, eventType string)
 	// Translate reads a webhook's body, or a snapshot of one of the provider's objects.
 	Translate(record eventlog.Record, source eventlog.Source) fact.Event
+	// Qualify adds to a fact what holds at this provider wherever the fact came
+	// from, such as which statuses are final. Translate applies it to its own facts.
+	Qualify(fact.Fact)
 }

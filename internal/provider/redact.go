@@ -18,7 +18,7 @@ var personalKey = regexp.MustCompile(`email|phone|mobile|address|metadata|shippi
 	`(?:name|names|url|pdf|taxids?|last4|fingerprint|iban|accountnumber|accountno|postalcode|zip|` + secretKey + `)$|` +
 	`^(?:billing|billingdetails|billinginfo|customerdetails|collectedinformation|customfields|evidence|paymentmethoddetails|` +
 	`card|cardholder|owner|payer|payee|buyer|contact|nextaction|comment|note|notes|memo|footer|remark|` +
-	`ip|clientip|customerip|customerpurchaseip|dob|birthday|dateofbirth|street|city|line1|line2)$`)
+	`userid|ip|clientip|customerip|customerpurchaseip|dob|birthday|dateofbirth|street|city|line1|line2)$`)
 
 var separators = strings.NewReplacer("_", "", "-", "")
 

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/valyala/fastjson"
 
@@ -15,11 +16,19 @@ import (
 func (v Value) text() (string, bool) {
 	switch {
 	case v.is(fastjson.TypeString):
-		return string(v.json.GetStringBytes()), true
+		return validText(v.json.GetStringBytes()), true
 	case v.is(fastjson.TypeNumber):
 		return v.json.String(), true
 	}
 	return "", false
+}
+
+// validText replaces what is not UTF-8, which nothing downstream could show or look up.
+func validText(text []byte) string {
+	if utf8.Valid(text) {
+		return string(text)
+	}
+	return strings.ToValidUTF8(string(text), "\uFFFD")
 }
 
 // scalar reads a string or a number through parse.

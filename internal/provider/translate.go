@@ -5,8 +5,10 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/paystate/paystate/domain/fact"
+	"github.com/paystate/paystate/domain/payment"
 	"github.com/paystate/paystate/eventlog"
 )
 
@@ -84,6 +86,8 @@ func idFault(owner, id string) string {
 		return "the " + owner + " has no id"
 	case len(id) > maxIDLength:
 		return "the " + owner + " has an id of over " + strconv.Itoa(maxIDLength) + " bytes"
+	case strings.ContainsFunc(id, unicode.IsControl):
+		return "the " + owner + " has a control character in its id"
 	}
 	return ""
 }
@@ -144,6 +148,15 @@ type Statuses map[string]fact.Status
 func (known Statuses) Set(h *fact.Head, stated string, implied fact.Status) {
 	status, ok := known[strings.ToLower(stated)]
 	h.Status, h.ProviderStatus, h.UnknownStatus = cmp.Or(status, implied), stated, !ok && stated != ""
+}
+
+// Outcome is [Statuses.Set] for a payment. An object that is still under way
+// says less than a type that tells how it went on.
+func (known Statuses) Outcome(h *fact.Head, stated string, implied fact.Status) {
+	known.Set(h, stated, implied)
+	if underWay := h.Status == payment.Pending || h.Status == payment.Authorized; underWay && implied != payment.Pending {
+		h.Status = cmp.Or(implied, h.Status)
+	}
 }
 
 // Products returns the product of a field that names one: nil when id says
