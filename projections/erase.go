@@ -1,12 +1,12 @@
 package projections
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/paystate/paystate/domain/fact"
@@ -75,13 +75,18 @@ func (e *Erased) Mentioned(source string, body []byte) bool {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	for name, ids := range e.ids {
-		if source != "" && source != name {
-			continue
+		if (source == "" || source == name) && Mentions(body, func(id string) bool { return ids[id] }) {
+			return true
 		}
-		for piece := range bytes.SplitSeq(body, []byte(`"`)) {
-			if ids[string(piece)] || ids[string(bytes.Trim(piece, ":,{}[] \t\r\n"))] {
-				return true
-			}
+	}
+	return false
+}
+
+// Mentions reports whether a body, readable or not, has a wanted id as a string or a number.
+func Mentions(body []byte, wanted func(id string) bool) bool {
+	for piece := range strings.SplitSeq(string(body), `"`) {
+		if wanted(piece) || wanted(strings.Trim(piece, ":,{}[] \t\r\n")) {
+			return true
 		}
 	}
 	return false
@@ -171,10 +176,10 @@ func (s *Store) ScrubDue(ctx context.Context) (since uint64, err error) {
 }
 
 // Vacuum rewrites the file and empties its journal, so that neither keeps what
-// was erased. The feed must have every change up to Meta.Traces, no other model
+// was erased. The feed must have every change so far, no other model
 // may be in the making, and the live one must not be written meanwhile.
 func (m *Model) Vacuum() error {
-	if err := m.store.write(m.store.prune); err != nil {
+	if err := m.write(func(t *txn) { t.exec(`DELETE FROM outbox`) }); err != nil {
 		return err
 	}
 	writer := m.store.files.Load().writer

@@ -111,9 +111,9 @@ func (m *Model) Index(ctx context.Context) error {
 	return nil
 }
 
-// Drop deletes a model that has not been promoted.
-func (m *Model) Drop() error {
-	return m.write(func(t *txn) { dropModel(t, t.prefix) })
+// Drop deletes the model in a slot, if there is one.
+func (s *Store) Drop(slot Slot) error {
+	return s.write(func(t *txn) { dropModel(t, string(slot)) })
 }
 
 func (m *Model) write(fn func(*txn)) error {

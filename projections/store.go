@@ -136,6 +136,9 @@ func (s *Store) open() error {
 	return s.Reload()
 }
 
+// Path is where the file is.
+func (s *Store) Path() string { return s.path }
+
 // Broken reports whether the file has been found corrupt, or is gone.
 func (s *Store) Broken() bool {
 	now, err := os.Stat(s.path)
