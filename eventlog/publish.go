@@ -79,9 +79,15 @@ func publish(ctx context.Context, js jetstream.JetStream, msgs []*nats.Msg, expe
 // that got ahead is not stored yet.
 const errCodeWrongLastSequenceInFlight jetstream.ErrorCode = 10164
 
-func conflict(err error) error {
+// IsConflict reports whether err is the server's refusal of a compare-and-set,
+// on any stream or bucket.
+func IsConflict(err error) bool {
 	api, ok := errors.AsType[*jetstream.APIError](err)
-	if ok && (api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == errCodeWrongLastSequenceInFlight) {
+	return ok && (api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == errCodeWrongLastSequenceInFlight)
+}
+
+func conflict(err error) error {
+	if IsConflict(err) {
 		return ErrConflict
 	}
 	return err

@@ -147,6 +147,15 @@ func (c *Config) Settings() eventlog.Settings {
 	return settings
 }
 
+// RevealSecrets returns the values of the source's webhook secrets.
+func (s Source) RevealSecrets() []string {
+	values := make([]string, len(s.Secrets))
+	for i, secret := range s.Secrets {
+		values[i] = secret.Reveal()
+	}
+	return values
+}
+
 // Embedded reports whether the ingest role runs the NATS server itself.
 func (n NATS) Embedded() bool { return n.URL == "" }
 

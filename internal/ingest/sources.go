@@ -1,0 +1,104 @@
+package ingest
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/rs/zerolog"
+
+	"github.com/paystate/paystate/internal/broker"
+	"github.com/paystate/paystate/internal/config"
+	"github.com/paystate/paystate/internal/provider"
+	"github.com/paystate/paystate/internal/provider/registry"
+	"github.com/paystate/paystate/internal/rejected"
+)
+
+const (
+	openTimeout = 10 * time.Second
+	// remindEvery is how often a fault that goes on is logged.
+	remindEvery = 10 * time.Second
+)
+
+// sources are those of one configuration that take webhooks. A reload replaces
+// them whole, so a request sees either the old ones or the new.
+type sources struct{ byName map[string]*source }
+
+type source struct {
+	provider provider.Provider
+	secrets  []string
+	// uses go with secrets. They and last are handed on at a reload.
+	uses     []*use
+	last     *atomic.Int64 // the newest verified delivery, in Unix milliseconds
+	counters [outcomes]prometheus.Counter
+}
+
+func (s *source) verified(secret int, at time.Time) {
+	s.uses[secret].verified.Store(at.UnixMilli())
+	s.last.Store(at.UnixMilli())
+}
+
+func newHandler(opts Options) *handler {
+	rationed := func() zerolog.Logger { return opts.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: remindEvery}) }
+	h := &handler{opts: opts, metrics: newMetrics(), opened: make(chan struct{}), refusals: rationed(), outages: rationed()}
+	h.sources.Store(&sources{})
+	h.adopt()
+	opts.Registry.MustRegister(h.metrics.deliveries, h.metrics.duration, collector{h})
+	return h
+}
+
+// adopt makes the sources those of the configuration in effect.
+func (h *handler) adopt() {
+	h.adopting.Lock()
+	defer h.adopting.Unlock()
+	old, next := h.sources.Load().byName, map[string]*source{}
+	for name, settings := range h.opts.Config.Current().Sources {
+		p, ok := registry.Get(settings.Provider)
+		if !ok || settings.Retired {
+			continue
+		}
+		s := &source{provider: p, secrets: settings.RevealSecrets(), last: new(atomic.Int64), counters: h.metrics.counters(name)}
+		uses := map[string]*use{}
+		if was := old[name]; was != nil {
+			s.last = was.last
+			for _, u := range was.uses {
+				uses[u.key] = u
+			}
+		}
+		for _, secret := range s.secrets {
+			key := activityKey(name, secret)
+			if uses[key] == nil {
+				uses[key] = &use{key: key}
+			}
+			s.uses = append(s.uses, uses[key])
+		}
+		next[name] = s
+	}
+	h.sources.Store(&sources{byName: next})
+}
+
+// open lets deliveries through to the log.
+func (h *handler) open(ctx context.Context, conn *broker.Conn) error {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	err := h.opts.Config.BeforeChange(ctx, func(ctx context.Context, next *config.Config) error {
+		if err := conn.Log.SyncSettings(ctx, next.Settings()); err != nil {
+			return fmt.Errorf("record the sources in the log: %w", err)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	h.opts.Config.OnChange(func(*config.Config) { h.adopt() })
+	h.adopt()
+	h.conn, h.rejected = conn, rejected.New(conn).Keeper(h.opts.Config.Current)
+	if err := h.loadActivity(ctx); err != nil {
+		return err
+	}
+	h.probe(ctx)
+	close(h.opened)
+	return nil
+}
