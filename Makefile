@@ -38,7 +38,7 @@ soak: toolchain ## Run the fault suite for 200 rounds
 	PAYSTATE_SOAK=200 $(GO) test -count=1 -timeout 3h -v ./e2e
 
 cluster: build ## Run three NATS servers, two ingests and two projectors on loopback
-	$(GO) build -o bin/ ./internal/cluster/cmd/localcluster
+	$(GO) build -o bin/ ./internal/cluster/cmd/localcluster github.com/nats-io/nats-server/v2
 	bin/localcluster
 
 bench: build ## Measure throughput and latency

@@ -29,7 +29,8 @@ const (
 	// stream is whole. Nothing opens a log without an id, and the next restore
 	// knows by this key that it may start over.
 	restoringKey = "paystate.restoring"
-	replicaPoll  = 100 * time.Millisecond
+	pollEvery    = 100 * time.Millisecond
+	reachTimeout = time.Second
 	// replicaPatience lets followers copy a large log from its leader.
 	replicaPatience = time.Hour
 )
@@ -48,6 +49,9 @@ func load(ctx context.Context, nc *nats.Conn, cfg *config.Config, backup content
 	}
 	if l.manager, err = jsm.New(nc, jsm.WithTimeout(patience)); err != nil {
 		return err
+	}
+	if err := poll(ctx, patience, l.reach); err != nil {
+		return fmt.Errorf("reach JetStream: %w; check that it is enabled for this account, and that a majority of the servers is up", err)
 	}
 	if err := l.undo(ctx); err != nil {
 		return err
@@ -68,6 +72,15 @@ func load(ctx context.Context, nc *nats.Conn, cfg *config.Config, backup content
 	return nil
 }
 
+// reach does not wait long, because a cluster that is still electing its leader
+// never answers.
+func (l loader) reach(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
+	defer cancel()
+	_, err := l.js.AccountInfo(ctx)
+	return err
+}
+
 // undo removes the streams of a restore that did not finish, the log last.
 func (l loader) undo(ctx context.Context) error {
 	log, err := l.js.Stream(ctx, eventlog.Stream)
@@ -75,7 +88,7 @@ func (l loader) undo(ctx context.Context) error {
 		return nil
 	}
 	if err != nil {
-		return fmt.Errorf("look up %s: %w; check that JetStream is enabled, and that a majority of the servers is up", eventlog.Stream, err)
+		return fmt.Errorf("look up %s: %w", eventlog.Stream, err)
 	}
 	for _, name := range streams {
 		if err := l.js.DeleteStream(ctx, name); err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
@@ -141,14 +154,13 @@ func (l loader) create(ctx context.Context, s stored) error {
 // awaitReplicas waits for the followers, because a cluster reports a restore as
 // done when only the leader has the messages.
 func (l loader) awaitReplicas(ctx context.Context, name string) error {
-	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+	return poll(ctx, replicaPatience, func(ctx context.Context) error {
 		stream, err := l.js.Stream(ctx, name)
 		if err == nil && !replicated(stream.CachedInfo()) {
 			err = errors.New("its replicas have not caught up")
 		}
-		return struct{}{}, err
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(replicaPoll)), backoff.WithMaxElapsedTime(replicaPatience))
-	return err
+		return err
+	})
 }
 
 func replicated(info *jetstream.StreamInfo) bool {
@@ -168,5 +180,11 @@ func (l loader) commit(ctx context.Context, logID string) error {
 	settings.Metadata[eventlog.IDKey] = logID
 	delete(settings.Metadata, restoringKey)
 	_, err = l.js.UpdateStream(ctx, settings)
+	return err
+}
+
+func poll(ctx context.Context, limit time.Duration, try func(context.Context) error) error {
+	_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, try(ctx) },
+		backoff.WithBackOff(backoff.NewConstantBackOff(pollEvery)), backoff.WithMaxElapsedTime(limit))
 	return err
 }
