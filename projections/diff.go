@@ -2,8 +2,6 @@ package projections
 
 import (
 	"bytes"
-	"context"
-	"errors"
 
 	json "github.com/goccy/go-json"
 
@@ -63,47 +61,6 @@ func (d Difference) substantial() Difference {
 	return d
 }
 
-// Preview returns what applying an event would change, version and time aside,
-// and changes nothing. It is empty when the event tells nothing new.
-func (s *Store) Preview(ctx context.Context, source string, event fact.Event) ([]Difference, error) {
-	var all []Difference
-	var preview func(f fact.Fact) error
-	preview = func(f fact.Fact) error {
-		key := fact.Key{Kind: f.Kind(), Source: source, ID: f.Common().ID}
-		t, err := s.Timeline(ctx, key)
-		if errors.Is(err, ErrNotFound) {
-			t = resource.New(key, s.Meta().Settings[source].Provider)
-		} else if err != nil {
-			return err
-		}
-		before := t.View()
-		if s.Erased().covers(t, f) {
-			f.Common().Personal = fact.Personal{}
-		}
-		t.Add(f)
-		after := t.View()
-		d := differenceOf(key, marshal(before), marshal(after)).substantial()
-		if d.Added || len(d.Fields) > 0 {
-			all = append(all, d)
-		} else if from, to := marshalLines(before), marshalLines(after); !bytes.Equal(from, to) {
-			d.Fields = []FieldChange{{"report_lines", from, to}}
-			all = append(all, d)
-		}
-		for _, loan := range t.Loans(f) {
-			if err := preview(loan); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	for _, f := range event.Facts {
-		if err := preview(f); err != nil {
-			return nil, err
-		}
-	}
-	return all, nil
-}
-
 // marshal returns the JSON of a view, or nil for none.
 func marshal(v fact.View) []byte {
 	if v == nil {
@@ -111,9 +68,4 @@ func marshal(v fact.View) []byte {
 	}
 	doc, _ := json.Marshal(v) // views hold nothing that JSON cannot encode
 	return doc
-}
-
-func marshalLines(v fact.View) []byte {
-	lines, _ := json.Marshal(v.Common().Lines) // as in marshal
-	return lines
 }

@@ -1,0 +1,188 @@
+package readapi
+
+import (
+	"context"
+	"iter"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/paystate/paystate/internal/provider"
+)
+
+// PageSize is the number of objects asked for at once.
+const PageSize = 100
+
+// Batch is what one reply of a list holds.
+type Batch struct {
+	Objects []Object
+	IDs     []string
+	// More is whether the reply says that there are more, if it says.
+	More *bool
+}
+
+// Batch reads the items of a list, each of which has its id in the field idKey.
+func (r Reply) Batch(class Class, idKey string, items []provider.Value, more provider.Value) Batch {
+	b := Batch{More: more.NotNull().Bool()}
+	for _, item := range items {
+		b.Objects, b.IDs = append(b.Objects, r.Object(class, item)), append(b.IDs, item.Lenient().Get(idKey).Text())
+	}
+	return b
+}
+
+// Pager walks a list that is asked for page by page. It makes every request
+// itself, so nothing in a reply can lead it to another address.
+type Pager struct {
+	// Param asks for the next page. Its name says what it takes: "offset" and
+	// "skip" a count, "page" and the like a page's number, any other the last id.
+	Param string
+	// Guessed says that the provider does not document Param.
+	Guessed bool
+	Get     func(ctx context.Context, query url.Values) (Batch, error)
+}
+
+// Pages is a [Listing]'s Pages. The list is whole only when the provider says
+// that there is no more, or gives an empty page.
+func (p Pager) Pages(ctx context.Context, cursor string) iter.Seq2[Page, error] {
+	return func(yield func(Page, error) bool) {
+		seen := map[uint64]bool{}
+		var last Batch
+		for {
+			query := url.Values{"limit": {strconv.Itoa(PageSize)}}
+			if cursor != "" {
+				query.Set(p.Param, cursor)
+			}
+			batch, err := p.Get(ctx, query)
+			known := len(seen)
+			for _, id := range batch.IDs {
+				seen[xxhash.Sum64String(id)] = true
+			}
+			more := batch.More == nil && len(batch.IDs) > 0 || batch.More != nil && *batch.More
+			switch {
+			case p.Guessed && len(last.IDs) > 0 && ReasonOf(err) == Rejected:
+				yield(Page{}, p.stuck(last, known, "was refused"))
+				return
+			case err != nil:
+				yield(Page{}, err)
+				return
+			case len(batch.IDs) > 0 && len(seen) == known && p.numbered() && cursor == "1":
+				cursor = "2" // so pages count from one, and the first was this
+				continue
+			case len(batch.IDs) > 0 && len(seen) == known:
+				yield(Page{}, p.stuck(last, known, "brought the same page again"))
+				return
+			case !more:
+				yield(Page{Objects: batch.Objects}, nil)
+				return
+			case len(batch.IDs) == 0 || batch.IDs[len(batch.IDs)-1] == "":
+				yield(Page{Objects: batch.Objects}, Errorf(Partial, "the provider says that there are more, and gives nothing to go on from; try again later"))
+				return
+			}
+			cursor, last = p.next(cursor, batch), batch
+			if !yield(Page{Objects: batch.Objects, Next: cursor}, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (p Pager) name() string {
+	return strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(p.Param))
+}
+
+func (p Pager) numbered() bool {
+	return slices.Contains([]string{"page", "pageno", "pagenum", "pagenumber", "pageindex"}, p.name())
+}
+
+func (p Pager) next(cursor string, batch Batch) string {
+	n, _ := strconv.Atoi(cursor) // the first page has no cursor, and counts as zero
+	switch {
+	case p.numbered():
+		return strconv.Itoa(n + 1)
+	case p.name() == "offset", p.name() == "skip":
+		return strconv.Itoa(n + len(batch.IDs))
+	}
+	return batch.IDs[len(batch.IDs)-1]
+}
+
+// stuck explains a list whose next page could not be asked for. A provider may
+// cap its pages below what was asked, so a round number means that there is more.
+func (p Pager) stuck(last Batch, listed int, how string) error {
+	if !p.Guessed {
+		return Errorf(Partial, "stopped after %d: asking for the next page %s; check the source's address, or try again later", listed, how)
+	}
+	const remedy = "ask the provider which parameter pages its lists, and set api_page_param to it"
+	if n := len(last.IDs); last.More == nil && (n < 10 || n < PageSize && n%5 != 0) {
+		return Errorf(Unconfirmed, "the provider listed %d, and nothing proves that this is all: asking for more with %q %s; %s", listed, p.Param, how, remedy)
+	}
+	return Errorf(Partial, "stopped after %d: asking for more with %q %s; %s", listed, p.Param, how, remedy)
+}
+
+// All returns the objects of a short list, such as one payment's refunds.
+func (p Pager) All(ctx context.Context) (objects []Object, err error) {
+	const most = 10 * PageSize
+	for page, err := range p.Pages(ctx, "") {
+		if objects = append(objects, page.Objects...); err != nil {
+			return objects, err
+		}
+		if len(objects) >= most && page.Next != "" {
+			return objects, Errorf(Partial, "stopped after %d objects for one resource; check it in the provider's portal", len(objects))
+		}
+	}
+	return objects, nil
+}
+
+// Tentative returns the listing of an endpoint that the provider may not have.
+// Its absence then leaves the listing unconfirmed, rather than failed.
+func (l Listing) Tentative() Listing {
+	pages := l.Pages
+	l.Pages = func(ctx context.Context, cursor string) iter.Seq2[Page, error] {
+		return func(yield func(Page, error) bool) {
+			first := cursor == ""
+			for page, err := range pages(ctx, cursor) {
+				if first && slices.Contains([]Reason{NotFound, Rejected, Unsupported}, ReasonOf(err)) {
+					err = Errorf(Unconfirmed, "they cannot be listed, so only those that paystate has heard of are compared")
+				}
+				if first = false; !yield(page, err) {
+					return
+				}
+			}
+		}
+	}
+	return l
+}
+
+// Following returns the listing with follow called on each page, to add what
+// the page's objects point to. Its error ends the listing before that page.
+func (l Listing) Following(follow func(context.Context, *Page) error) Listing {
+	pages := l.Pages
+	l.Pages = func(ctx context.Context, cursor string) iter.Seq2[Page, error] {
+		return func(yield func(Page, error) bool) {
+			for page, err := range pages(ctx, cursor) {
+				if err := follow(ctx, &page); err != nil {
+					yield(Page{}, err)
+					return
+				}
+				if !yield(page, err) {
+					return
+				}
+			}
+		}
+	}
+	return l
+}
+
+// Add takes in what was fetched for one resource. It returns the error if that
+// would befall the next call too, and otherwise notes it among the failures.
+func (p *Page) Add(class Class, id string, objects []Object, err error) error {
+	p.Objects = append(p.Objects, objects...)
+	switch ReasonOf(err) {
+	case "", Refused, Unavailable:
+		return err
+	}
+	p.Failures = append(p.Failures, Failure{class.Kind, id, err})
+	return nil
+}
