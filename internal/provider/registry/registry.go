@@ -9,6 +9,7 @@ import (
 	"github.com/paystate/paystate/eventlog"
 	"github.com/paystate/paystate/internal/provider"
 	"github.com/paystate/paystate/internal/provider/neutral"
+	"github.com/paystate/paystate/internal/provider/stripe"
 	"github.com/paystate/paystate/internal/provider/subotiz"
 	"github.com/paystate/paystate/internal/provider/suby"
 	"github.com/paystate/paystate/internal/provider/surelink"
@@ -22,6 +23,7 @@ var providers = []provider.Provider{
 	subotiz.Provider{},
 	suby.Provider{},
 	surelink.Provider{},
+	stripe.Provider{},
 }
 
 // Get returns the provider of that name.
