@@ -119,9 +119,10 @@ func TestAnotherTranslationRebuildsByItself(t *testing.T) {
 	settings := eventlog.Settings{"shop": {Provider: "stripe"}}
 	// An earlier release, which made nothing of that event.
 	old, err := store.Begin(projections.Next, projections.Meta{
-		LogID: r.conn.Log.ID(), Version: registry.Version - 1, Checkpoint: last.Position(), Settings: settings, Latest: settings,
+		LogID: r.conn.Log.ID(), Version: registry.Version - 1, Settings: settings, Latest: settings,
 	}, nil)
 	r.check(err)
+	r.check(old.Apply([]projections.Entry{{Record: last, Event: fact.Event{Verdict: fact.Ignored}}}))
 	_, err = old.Promote(eventlog.Record{})
 	r.check(errors.Join(err, store.Close()))
 
