@@ -148,16 +148,10 @@ func (s *Store) Attention(ctx context.Context, q AttentionQuery) (items []Item, 
 }
 
 func (s *Store) readQueue(ctx context.Context, queue queue, q AttentionQuery, from cursor, limit int, fn func(Item, cursor)) error {
-	table := `(SELECT c.trouble, c.at, c.source, c.kind, c.id, coalesce(c.detail, '') AS detail, 0 AS seq, r.doc ->> 'version' AS evidence
-		FROM concerns c CROSS JOIN resources r USING (id, source, kind))`
-	if queue.detail == "" {
-		table = `(SELECT trouble, at, source, 'events' AS kind, id, detail, seq, 1 AS evidence FROM unapplied)`
-	}
 	after, before, wait := queue.bounds(q)
 	at := cursor{Of: string(queue.trouble)}
 	var item Item
-	return s.each(ctx, `SELECT i.at, i.source, i.kind, i.id, i.detail, i.seq, i.evidence, coalesce(d.note, '') FROM `+table+` i
-		LEFT JOIN dismissals d ON (d.source, d.kind, d.id, d.reason) = (i.source, i.kind, i.id, ?1) AND d.evidence >= i.evidence
+	return s.each(ctx, `SELECT i.at, i.source, i.kind, i.id, i.detail, i.seq, i.evidence, coalesce(d.note, '') FROM `+queue.tables()+`
 		WHERE i.trouble = ?2 AND (i.at, i.source, i.id, i.kind) > (?3, ?4, ?5, ?6) AND +i.at > ?7 AND i.at <= ?8
 			AND ?9 IN ('', i.source) AND ?10 IN ('', i.id) AND ?11 IN ('', i.kind) AND (d.note IS NOT NULL) = ?12
 		ORDER BY i.at, i.source, i.id LIMIT ?13`,
@@ -173,6 +167,32 @@ func (s *Store) readQueue(ctx context.Context, queue queue, q AttentionQuery, fr
 			fn(item, at)
 			return nil
 		})
+}
+
+// tables joins the queue's kind of items, as i, to their dismissals for the reason ?1, as d.
+func (queue queue) tables() string {
+	items := `(SELECT c.trouble, c.at, c.source, c.kind, c.id, coalesce(c.detail, '') AS detail, 0 AS seq, r.doc ->> 'version' AS evidence
+		FROM concerns c CROSS JOIN resources r USING (id, source, kind))`
+	if queue.detail == "" {
+		items = `(SELECT trouble, at, source, 'events' AS kind, id, detail, seq, 1 AS evidence FROM unapplied)`
+	}
+	return items + ` i LEFT JOIN dismissals d ON (d.source, d.kind, d.id, d.reason) = (i.source, i.kind, i.id, ?1) AND d.evidence >= i.evidence`
+}
+
+// AttentionCounts returns how many items the list has of each reason.
+func (s *Store) AttentionCounts(ctx context.Context, now fact.Time, policy access.Policy) (map[string]int, error) {
+	counts := map[string]int{}
+	for _, queue := range queues {
+		after, through, _ := queue.bounds(AttentionQuery{Now: now, Policy: policy})
+		var n int
+		err := s.each(ctx, `SELECT count(*) FROM `+queue.tables()+` WHERE i.trouble = ?2 AND i.at > ?3 AND i.at <= ?4 AND d.note IS NULL`,
+			[]any{queue.reason, string(queue.trouble), int64(after), int64(through)}, []any{&n}, func() error { return nil })
+		if err != nil {
+			return nil, err
+		}
+		counts[queue.reason] += n
+	}
+	return counts, nil
 }
 
 // bounds returns the times between which a concern is listed, and how long after its own time it falls due.

@@ -96,3 +96,13 @@ func (s *Store) counts(ctx context.Context, query string, args ...any) (counts [
 	})
 	return counts, err
 }
+
+// Unapplied returns the sequence of an event that the attention list knows by
+// that id, or [ErrNotFound].
+func (s *Store) Unapplied(ctx context.Context, source, id string) (seq uint64, err error) {
+	err = s.each(ctx, `SELECT seq FROM unapplied WHERE source = ? AND id = ? LIMIT 1`, []any{source, id}, []any{&seq}, func() error { return nil })
+	if err == nil && seq == 0 {
+		err = ErrNotFound
+	}
+	return seq, err
+}

@@ -52,6 +52,7 @@ CREATE TABLE @dismissals (
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE @links (user_id TEXT, source TEXT, customer_id TEXT, PRIMARY KEY (user_id, source, customer_id)) STRICT, WITHOUT ROWID;
+CREATE INDEX links_by_customer_# ON @links (customer_id);
 
 CREATE TABLE @counts (
 	source TEXT, day INTEGER, verdict TEXT, n INTEGER NOT NULL, last_at INTEGER NOT NULL,
