@@ -5,6 +5,8 @@ import (
 
 	"github.com/paystate/paystate/domain/fact"
 	"github.com/paystate/paystate/internal/push"
+	"github.com/paystate/paystate/internal/reconcile"
+	"github.com/paystate/paystate/internal/rejected"
 	"github.com/paystate/paystate/internal/subscriber"
 	"github.com/paystate/paystate/projections"
 )
@@ -22,12 +24,12 @@ var (
 	// Import takes the file as the request's body. It answers while it reads.
 	Import    = Job[ImportQuery, BadLine, Imported]{admin("import", http.MethodPost, "/v1/import/{source}", "Append webhook bodies or dated rows from a file")}
 	Replay    = Job[ReplayQuery, projections.Difference, Replayed]{admin("replay", http.MethodPost, "/v1/replay", "Rebuild the models from the log")}
-	Reconcile = Job[With[ReconcileRequest], Drift, Reconciled]{admin("reconcile", http.MethodPost, "/v1/reconcile", "Compare with the provider's API")}
+	Reconcile = Job[With[reconcile.Request], reconcile.Result, reconcile.Summary]{admin("reconcile", http.MethodPost, "/v1/reconcile", "Compare with the provider's API")}
 	Erase     = Job[With[EraseRequest], None, Erased]{admin("erase", http.MethodPost, "/v1/erase", "Remove a customer's personal data for good")}
 	Backup    = Download[None]{admin("backup", http.MethodGet, "/v1/backup", "Download a backup")}
 
 	ListRejected  = Route[RejectedQuery, RejectedList]{admin("list-rejected", http.MethodGet, "/v1/rejected", "List the deliveries that failed verification")}
-	RetryRejected = Route[None, Retried]{admin("retry-rejected", http.MethodPost, "/v1/rejected/retry", "Verify rejected deliveries again with today's secrets")}
+	RetryRejected = Route[RetryQuery, rejected.Outcome]{admin("retry-rejected", http.MethodPost, "/v1/rejected/retry", "Verify rejected deliveries again with today's secrets")}
 
 	AddSubscriber    = Route[With[SubscriberRequest], subscriber.Connection]{admin("add-subscriber", http.MethodPost, "/v1/subscribers", "Add a NATS subscriber")}
 	ListSubscribers  = Route[None, Items[subscriber.Subscriber]]{admin("list-subscribers", http.MethodGet, "/v1/subscribers", "List the NATS subscribers")}
@@ -93,35 +95,9 @@ type ReplayQuery struct {
 
 // Replayed sums up a replay.
 type Replayed struct {
-	Resources int64 `json:"resources"`
-	// Differences is counted by a dry run only.
-	Differences int     `json:"differences" doc:"How many resources a dry run found to differ."`
+	Resources   int64   `json:"resources"`
+	Differences int     `json:"differences" doc:"How many resources differ. The items list the first of them."`
 	Seconds     float64 `json:"seconds"`
-}
-
-// ReconcileRequest picks what to compare: the flagged resources of a source,
-// the one that Kind and ID name, or all.
-type ReconcileRequest struct {
-	Source string    `json:"source" minLength:"1"`
-	Kind   fact.Kind `json:"kind,omitempty"`
-	ID     string    `json:"id,omitempty"`
-	All    bool      `json:"all,omitempty"`
-	DryRun bool      `json:"dry_run,omitempty"`
-}
-
-// Drift is how the provider's state of a resource differs from ours, or why it
-// could not be had.
-type Drift struct {
-	fact.Key
-	Differences []projections.Difference `json:"differences"`
-	Error       string                   `json:"error,omitempty"`
-}
-
-// Reconciled sums up a reconciliation.
-type Reconciled struct {
-	Checked int `json:"checked"`
-	Drifted int `json:"drifted"`
-	Failed  int `json:"failed"`
 }
 
 // EraseRequest names the customer to erase.
@@ -134,32 +110,26 @@ type EraseRequest struct {
 type Erased struct {
 	Source   string `json:"source"`
 	Customer string `json:"customer"`
+	Records  int    `json:"records" doc:"The records of the log that were replaced by redacted copies."`
 }
 
-// RejectedQuery asks for the newest rejected deliveries.
+// RejectedQuery asks for a page of rejected deliveries.
 type RejectedQuery struct {
 	Source string `query:"source" doc:"As the URL had it, so it may be no configured source."`
 	Limit  int    `query:"limit" minimum:"1" maximum:"1000" doc:"100 when left out."`
+	Cursor uint64 `query:"cursor" doc:"The next_cursor of the page before."`
 }
 
-// RejectedList holds rejected deliveries, and the counts of all of them.
+// RejectedList holds rejected deliveries, oldest first, and the counts of all.
 type RejectedList struct {
-	Items   []Rejected    `json:"items"`
-	Sources []RejectedSum `json:"sources"`
+	rejected.Page
+	Sources []rejected.Count `json:"sources"`
 }
 
-// Rejected is a delivery that failed verification.
-type Rejected struct {
-	Seq        uint64    `json:"seq"`
-	Source     string    `json:"source"`
-	ReceivedAt fact.Time `json:"received_at"`
-	Cause      string    `json:"cause" doc:"The likely cause."`
-}
-
-// Retried sums up a retry of the rejected deliveries.
-type Retried struct {
-	Recovered int `json:"recovered"`
-	Remaining int `json:"remaining"`
+// RetryQuery narrows a retry of the rejected deliveries.
+type RetryQuery struct {
+	From string `query:"from" doc:"Try only those that were sent to this name."`
+	Into string `query:"into" doc:"Recover what this source's secrets signed, wherever it was sent."`
 }
 
 // SubscriberRequest describes a NATS subscriber to add.

@@ -43,7 +43,7 @@ var (
 	Paid        = Route[PaidQuery, access.Settlement]{query("get-paid", "/v1/paid", "Say whether an order is paid")}
 	Attention   = Route[AttentionQuery, Page[projections.Item]]{query("list-attention", "/v1/attention", "List what needs attention, most urgent first")}
 	Search      = Route[SearchQuery, Found]{query("search", "/v1/search", "Find an id, event id, reference, user id or email")}
-	GetCustomer = Route[Ref, Customer]{query("get-customer-overview", "/v1/customers/{source}/{id}/overview", "Gather a customer's access, subscriptions, payments and methods")}
+	GetCustomer = Route[Ref, Overview]{query("get-customer-overview", "/v1/customers/{source}/{id}/overview", "Gather a customer's access, subscriptions, payments and methods")}
 	GetEvent    = Route[Ref, Event]{query("get-event", "/v1/events/{source}/{id}", "Get an event, and what became of it")}
 	GetRecord   = Route[RecordQuery, Event]{query("get-record", "/v1/log/{seq}", "Get the event at a sequence of the log, once it is projected")}
 	Changes     = Route[ChangesQuery, ChangePage]{query("list-changes", "/v1/changes", "Read the change feed")}
@@ -148,10 +148,10 @@ type Found struct {
 	Events []Event `json:"events"`
 }
 
-// Customer gathers what is known of one customer at one source. Each list
+// Overview gathers what is known of one customer at one source. Each list
 // holds the most recently updated, and its cursor goes on in the kind's list
 // with the same source and customer_id.
-type Customer struct {
+type Overview struct {
 	Source string `json:"source"`
 	ID     string `json:"id"`
 	// Customer is null when only other resources name the customer.
@@ -227,7 +227,7 @@ type ReportQuery struct {
 // ReportTableQuery asks for one table of a report.
 type ReportTableQuery struct {
 	ReportQuery
-	Table string `query:"table" enum:"money,subscriptions" doc:"money when left out."`
+	Table string `query:"table" enum:"money,subscriptions,unpriced" doc:"money when left out."`
 }
 
 // ReportLinesQuery asks for a file of [report.Line].
