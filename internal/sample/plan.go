@@ -89,7 +89,7 @@ func (s shop) renew(p *plan) bool {
 			return false
 		}
 	}
-	x := s.newSale(s.price(p), p.Reference, p)
+	x := s.newSale(s.price(p), "", p)
 	for attempt, odds := 1, 0.12; s.chance(odds); attempt, odds = attempt+1, 0.6 {
 		s.move(x, declined, payment.Failed)
 		if attempt == 3 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/paystate/paystate/domain/fact"
 	"github.com/paystate/paystate/domain/invoice"
+	"github.com/paystate/paystate/domain/subscription"
 )
 
 // stripeBill is the invoice of one period.
@@ -85,7 +86,10 @@ func (g *stripe) price(p *plan) string {
 
 func (g *stripe) draft(reason string, p *plan) {
 	r := g.resource(fact.Invoices, g.token("in_"))
-	r.Amount, r.Subscription, r.User, r.Reference = g.currency.worth(tiers[p.tier].dollars), p.ID, p.User, p.Reference
+	r.Amount, r.Subscription, r.User = g.currency.worth(tiers[p.tier].dollars), p.ID, p.User
+	if p.Status == subscription.Incomplete {
+		r.Reference = p.Reference
+	}
 	g.bill = stripeBill{Resource: r, reason: reason, created: g.now}
 	g.invoice("created", invoice.Draft, p)
 }
@@ -100,7 +104,7 @@ func (g *stripe) finalize(x *sale) {
 
 func (g *stripe) collect(x *sale) {
 	g.bill.paidAt = g.now
-	x.Subscription, x.User, x.Reference = x.plan.ID, x.plan.User, x.plan.Reference
+	x.Subscription, x.User, x.Reference = x.plan.ID, x.plan.User, g.bill.Reference
 	g.invoice("paid", invoice.Paid, x.plan)
 	if g.basil {
 		g.event("invoice_payment.paid", fmt.Sprintf(

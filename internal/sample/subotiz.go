@@ -82,10 +82,10 @@ func (g *subotiz) trade(eventType, status, failure string, x *sale) {
 		}
 	}
 	g.event(eventType, fmt.Sprintf(
-		`{"trade_id":"%s","access_no":"100001","merchant_id":"200001","customer_id":"%s","order_id":"%s","amount":"%s","currency":"%s",`+
+		`{"trade_id":"%s","access_no":"100001","merchant_id":"200001","customer_id":"%s","order_id":%s,"amount":"%s","currency":"%s",`+
 			`"trade_status":"%s","refund_status":"no_refund","total_refunded_amount":"0.00","payment_mode":"%s","payment_method":"credit_card",`+
 			`"last_payment_error":%s,"created_at":%s,"paid_at":%s,"metadata":%s}`,
-		x.ID, x.Customer, x.Reference, x.Amount, x.Amount.Currency, status, mode, failure,
+		x.ID, x.Customer, text(x.Reference), x.Amount, x.Amount.Currency, status, mode, failure,
 		stamp(x.created, seconds), stamp(x.paidAt, seconds), metadata(x.Resource)), x.Resource)
 }
 
@@ -109,9 +109,9 @@ func (g *subotiz) bill(eventType, word string, status fact.Status, x *sale) {
 		kind = "initial"
 	}
 	g.event(eventType, fmt.Sprintf(
-		`{"id":%s,"subscription_id":%s,"customer_id":"%s","trade_id":"%s","order_id":"%s","amount":"%s","currency":"%s","status":"%s",`+
+		`{"id":%s,"subscription_id":%s,"customer_id":"%s","trade_id":"%s","order_id":%s,"amount":"%s","currency":"%s","status":"%s",`+
 			`"invoice_type":"%s","cycle_index":%s,"cycle_start":%s,"cycle_end":%s,"paid_at":%s,"created_at":%s,"updated_at":%s}`,
-		g.number(bill.ID), g.number(p.ID), x.Customer, x.ID, x.Reference, x.Amount, x.Amount.Currency, word,
+		g.number(bill.ID), g.number(p.ID), x.Customer, x.ID, text(x.Reference), x.Amount, x.Amount.Currency, word,
 		kind, g.number(strconv.Itoa(cycle)), stamp(p.periodStart, seconds), stamp(p.periodStart.AddDate(0, 1, 0), seconds),
 		stamp(x.paidAt, seconds), stamp(x.created, seconds), stamp(g.now, seconds)), bill)
 }
