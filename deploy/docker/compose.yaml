@@ -1,3 +1,5 @@
+name: paystate
+
 services:
   paystate:
     build:

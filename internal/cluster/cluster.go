@@ -71,7 +71,7 @@ func New(opts Options) (*Cluster, error) {
 		return nil, err
 	}
 	process := func(name, program, config string) *Process {
-		return &Process{Name: name, Log: filepath.Join(opts.Dir, name+".log"), argv: []string{filepath.Join(opts.Bin, program), "--config", config}}
+		return NewProcess(name, filepath.Join(opts.Dir, name+".log"), filepath.Join(opts.Bin, program), "--config", config)
 	}
 	c := &Cluster{CA: filepath.Join(opts.Dir, caFile)}
 	for i, listen := range slices.Collect(slices.Chunk(addresses, 3)) {

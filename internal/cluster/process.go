@@ -20,6 +20,11 @@ type Process struct {
 	exited chan struct{}
 }
 
+// NewProcess returns a program that has not been started.
+func NewProcess(name, log string, argv ...string) *Process {
+	return &Process{Name: name, Log: log, argv: argv}
+}
+
 // Start runs the program, unless it is running.
 func (p *Process) Start() error {
 	if p.Running() {
@@ -33,7 +38,7 @@ func (p *Process) Start() error {
 	cmd, exited := exec.Command(p.argv[0], p.argv[1:]...), make(chan struct{})
 	cmd.Stdout, cmd.Stderr = log, log
 	if err := cmd.Start(); err != nil {
-		return fmt.Errorf("start %s: %w; `make cluster` builds it", p.Name, err)
+		return fmt.Errorf("start %s: %w", p.Name, err)
 	}
 	p.cmd, p.exited = cmd, exited
 	go func() {
@@ -55,6 +60,9 @@ func (p *Process) Running() bool {
 
 // PID returns the process id of its latest run.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// ExitCode returns how its latest run ended, once it has: -1 for a signal.
+func (p *Process) ExitCode() int { return p.cmd.ProcessState.ExitCode() }
 
 // Signal sends a signal to the running program.
 func (p *Process) Signal(signal os.Signal) error { return p.cmd.Process.Signal(signal) }
