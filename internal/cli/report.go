@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/paystate/paystate/domain/money"
+	"github.com/paystate/paystate/domain/report"
+	"github.com/paystate/paystate/internal/cli/term"
+	"github.com/paystate/paystate/internal/wire"
+)
+
+func (e *env) report() *cobra.Command {
+	var (
+		q           wire.ReportQuery
+		lines       bool
+		table, path string
+	)
+	c := e.command("report", "Sum money and count subscriptions by month or day", func([]string) error {
+		switch {
+		case table != "" && (lines || e.json):
+			return usage("--csv goes with neither --lines nor --json")
+		case lines:
+			return download(e, wire.ReportLines, wire.ReportLinesQuery{ReportQuery: q, Format: e.fileFormat(path)}, path)
+		case table != "":
+			return download(e, wire.ReportTable, wire.ReportTableQuery{ReportQuery: q, Table: table}, path)
+		case path != "":
+			return usage("--output goes with --csv or --lines")
+		}
+		return ask(e, wire.Report, q, e.showReport)
+	})
+	c.Example = "  paystate report --by day --tz Europe/Berlin --since 2026-03 --until 2026-04\n  paystate report --lines --output lines.csv"
+	e.sourceFlag(c, &q.Source)
+	flags := c.Flags()
+	flags.StringVar(&q.By, "by", "month", "the `PERIOD` of a row: day or month")
+	flags.StringVar(&q.Zone, "tz", "UTC", "the time `ZONE` of the periods, such as Europe/Berlin")
+	flags.StringVar(&q.Since, "since", "", "from this `TIME`: RFC 3339, or a date or month in the zone")
+	flags.StringVar(&q.Until, "until", "", "up to this `TIME`, which is left out")
+	flags.BoolVar(&lines, "lines", false, "export the dated lines that the report sums: CSV, or with --json JSON Lines")
+	flags.StringVar(&table, "csv", "", "export one `TABLE` as CSV: money or subscriptions")
+	flags.Lookup("csv").NoOptDefVal = "money"
+	outputFlag(c, &path)
+	return c
+}
+
+func (e *env) showReport(r report.Report) {
+	unpriced := term.NewTable("period", "source", "measure", "lines").Right("lines")
+	for _, u := range r.Unpriced {
+		unpriced.Row(u.Period, u.Source, u.Measure, u.Count)
+	}
+	subscriptions := term.NewTable("period", "source", "started", "renewed", "lost").Right("started", "renewed", "lost")
+	for _, s := range r.Subscriptions {
+		subscriptions.Row(s.Period, s.Source, s.Started, s.Renewed, s.Lost)
+	}
+	shown := false
+	section := func(title string, table *term.Table) {
+		if table.Len() == 0 {
+			return
+		}
+		if shown {
+			e.out.Blank()
+		}
+		shown = true
+		e.out.Linef("%s", title)
+		e.out.Table(table)
+	}
+	section("Money", moneyTable(slices.Concat(r.Money, r.Totals)))
+	section("Money with no date, which is in no total", moneyTable(r.Undated))
+	section("Lines with no amount, which are in no sum", unpriced)
+	section("Subscriptions", subscriptions)
+	if !shown {
+		e.out.Linef("No money moved, and no subscription started or ended. A test source counts only when --source names it.")
+	}
+}
+
+func moneyTable(rows []report.Money) *term.Table {
+	numbers := []string{"payments", "gross", "refunded", "disputed", "net", "paid in", "paid out"}
+	table := term.NewTable(append([]string{"period", "source", "currency"}, numbers...)...).Right(numbers...)
+	for _, m := range rows {
+		cells := []any{cmp.Or(m.Period, "total"), m.Source, m.Currency, m.Payments}
+		for _, amount := range []money.Amount{m.Gross, m.Refunded, m.Disputed, m.Net, m.PaidIn, m.PaidOut} {
+			cells = append(cells, amount.Show(m.Currency))
+		}
+		table.Row(cells...)
+	}
+	return table
+}
