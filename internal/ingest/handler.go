@@ -44,8 +44,9 @@ type handler struct {
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	// A POST to any other path is to an unknown source, and so can be recovered.
 	name, ok := strings.CutPrefix(r.URL.Path, "/webhooks/")
-	if !ok {
+	if !ok && r.Method != http.MethodPost {
 		http.Error(w, "not found; send webhooks to /webhooks/{source}", http.StatusNotFound)
 		return
 	}
@@ -123,7 +124,7 @@ func acknowledge(w http.ResponseWriter, seq uint64) {
 	_, _ = io.WriteString(w, "ok\n") // a provider that missed it sends the event again
 }
 
-var errNoSource = errors.New("no source of this name takes webhooks")
+var errNoSource = errors.New("no source takes webhooks at this URL; it should end in /webhooks/{source}")
 
 func (h *handler) reject(ctx context.Context, w http.ResponseWriter, d rejected.Delivery, cause error) outcome {
 	if rejected.LooksSigned(d.Header) {

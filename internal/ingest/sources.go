@@ -2,13 +2,14 @@ package ingest
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
 
+	"github.com/paystate/paystate/eventlog"
 	"github.com/paystate/paystate/internal/broker"
 	"github.com/paystate/paystate/internal/config"
 	"github.com/paystate/paystate/internal/provider"
@@ -17,7 +18,8 @@ import (
 )
 
 const (
-	openTimeout = 10 * time.Second
+	openTimeout = 5 * time.Second
+	openPause   = 250 * time.Millisecond
 	// remindEvery is how often a fault that goes on is logged.
 	remindEvery = 10 * time.Second
 )
@@ -79,26 +81,34 @@ func (h *handler) adopt() {
 	h.sources.Store(&sources{byName: next})
 }
 
-// open lets deliveries through to the log.
+// open lets deliveries through to the log. It outlasts a server that is away.
 func (h *handler) open(ctx context.Context, conn *broker.Conn) error {
-	ctx, cancel := context.WithTimeout(ctx, openTimeout)
-	defer cancel()
-	err := h.opts.Config.BeforeChange(ctx, func(ctx context.Context, next *config.Config) error {
-		if err := conn.Log.SyncSettings(ctx, next.Settings()); err != nil {
-			return fmt.Errorf("record the sources in the log: %w", err)
+	h.conn, h.rejected = conn, rejected.New(conn).Keeper(h.opts.Config.Current)
+	for {
+		err := h.prepare(ctx)
+		if err == nil {
+			break
 		}
-		return nil
-	})
-	if err != nil {
-		return err
+		if errors.Is(err, eventlog.ErrProviderChanged) || errors.Is(err, eventlog.ErrFormat) || ctx.Err() != nil {
+			return err
+		}
+		h.outages.Warn().Err(err).Msg("waiting for the log")
+		time.Sleep(openPause)
 	}
 	h.opts.Config.OnChange(func(*config.Config) { h.adopt() })
 	h.adopt()
-	h.conn, h.rejected = conn, rejected.New(conn).Keeper(h.opts.Config.Current)
-	if err := h.loadActivity(ctx); err != nil {
-		return err
-	}
 	h.probe(ctx)
 	close(h.opened)
 	return nil
+}
+
+func (h *handler) prepare(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	if err := h.loadActivity(ctx); err != nil {
+		return err
+	}
+	return h.opts.Config.BeforeChange(ctx, func(ctx context.Context, next *config.Config) error {
+		return h.conn.Log.SyncSettings(ctx, next.Settings())
+	})
 }

@@ -69,8 +69,8 @@ func parseSubject(subject string) (l lane, weight int64) {
 
 // message is a delivery that is ready to be stored.
 type message struct {
-	header nats.Header
-	body   []byte
+	Delivery
+	stored nats.Header
 	// weight is no less than the room it takes.
 	weight int64
 }
@@ -84,13 +84,13 @@ func encode(d Delivery) message {
 			}
 		}
 	}
-	m := message{body: d.Body, header: nats.Header{
+	m := message{Delivery: d, stored: nats.Header{
 		sourceHeader:    {url.QueryEscape(clip(d.Source, maxNameBytes))},
 		receivedHeader:  {d.ReceivedAt.UTC().Format(time.RFC3339Nano)},
 		signatureHeader: {signature.Encode()},
 	}}
 	size := overhead + len(d.Body)
-	for _, values := range m.header {
+	for _, values := range m.stored {
 		size += len(values[0])
 	}
 	step := 1 << (bits.Len(uint(size)) - weightBits)
@@ -99,7 +99,7 @@ func encode(d Delivery) message {
 }
 
 func (m message) in(l lane) *nats.Msg {
-	return &nats.Msg{Subject: l.prefix() + strconv.FormatInt(m.weight, 10), Header: m.header, Data: m.body}
+	return &nats.Msg{Subject: l.prefix() + strconv.FormatInt(m.weight, 10), Header: m.stored, Data: m.Body}
 }
 
 // stored is a delivery that was read back.

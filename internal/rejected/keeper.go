@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -43,10 +42,10 @@ type Keeper struct {
 
 // round is the deliveries that are written together.
 type round struct {
-	deliveries []Delivery
-	waiting    map[lane]use // by the share they were sent to
-	done       chan struct{}
-	err        error
+	messages []message
+	waiting  map[lane]use // by the share they were sent to
+	done     chan struct{}
+	err      error
 }
 
 // Keeper returns a writer that divides the room by the configuration in effect.
@@ -54,10 +53,10 @@ func (s *Store) Keeper(current func() *config.Config) *Keeper {
 	return &Keeper{store: s, config: current, evicted: map[string]uint64{}}
 }
 
-// Keep returns once d is on disk, or is counted as evicted because its share
-// cannot hold it. The caller must not change d afterwards.
+// Keep returns once d is on disk, or is counted as evicted because it would
+// take over half of its share. The caller must not change d afterwards.
 func (k *Keeper) Keep(ctx context.Context, d Delivery) error {
-	r, err := k.enqueue(d)
+	r, err := k.enqueue(encode(d))
 	if err != nil {
 		return err
 	}
@@ -69,19 +68,20 @@ func (k *Keeper) Keep(ctx context.Context, d Delivery) error {
 	}
 }
 
-func (k *Keeper) enqueue(d Delivery) (*round, error) {
-	share := shareOf(k.config(), lane{name: d.Source})
+func (k *Keeper) enqueue(m message) (*round, error) {
+	cfg := k.config()
+	share := shareOf(cfg, lane{name: m.Source})
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.next == nil {
 		k.next = &round{waiting: map[lane]use{}, done: make(chan struct{})}
 	}
 	waiting := k.next.waiting[share]
-	if waiting.count >= maxWaiting || waiting.weight >= maxWaitingBytes {
+	if waiting.count >= maxWaiting || waiting.count > 0 && waiting.weight+m.weight > min(maxWaitingBytes, roundLimit(cfg)) {
 		return nil, ErrBusy
 	}
-	k.next.waiting[share] = use{count: waiting.count + 1, weight: waiting.weight + int64(len(d.Body))}
-	k.next.deliveries = append(k.next.deliveries, d)
+	k.next.waiting[share] = use{count: waiting.count + 1, weight: waiting.weight + m.weight}
+	k.next.messages = append(k.next.messages, m)
 	if !k.running {
 		k.running = true
 		go k.run()
@@ -92,7 +92,7 @@ func (k *Keeper) enqueue(d Delivery) (*round, error) {
 func (k *Keeper) run() {
 	for r := k.take(); r != nil; r = k.take() {
 		began := time.Now()
-		r.err = k.write(r.deliveries)
+		r.err = k.write(r.messages)
 		close(r.done)
 		time.Sleep(min(restFactor*time.Since(began), maxRest))
 	}
@@ -106,7 +106,7 @@ func (k *Keeper) take() (r *round) {
 	return r
 }
 
-func (k *Keeper) write(deliveries []Delivery) error {
+func (k *Keeper) write(messages []message) error {
 	ctx, cancel := context.WithTimeout(context.Background(), roundTimeout)
 	defer cancel()
 	lanes, err := k.store.usage(ctx)
@@ -114,7 +114,7 @@ func (k *Keeper) write(deliveries []Delivery) error {
 		return err
 	}
 	r := &room{store: k.store, cfg: k.config(), lanes: lanes, evicted: k.evicted}
-	msgs, incoming := r.place(deliveries)
+	msgs, incoming := r.place(messages)
 	err = r.clear(ctx, incoming)
 	if err := errors.Join(err, k.recordEvictions(ctx)); err != nil {
 		return err
@@ -124,23 +124,21 @@ func (k *Keeper) write(deliveries []Delivery) error {
 }
 
 // place gives each delivery its lane, and returns the weight for each share.
-// Where they alone overfill a share, the newest are kept.
-func (r *room) place(deliveries []Delivery) (msgs []*nats.Msg, incoming map[lane]int64) {
+func (r *room) place(messages []message) (msgs []*nats.Msg, incoming map[lane]int64) {
 	sources, incoming := newJudge(r.cfg), map[lane]int64{}
-	for _, d := range slices.Backward(deliveries) {
-		l := lane{name: laneName(d.Source)}
-		if signers := sources.examine(d).signers; len(signers) > 0 {
+	for _, m := range messages {
+		l := lane{name: laneName(m.Source)}
+		if signers := sources.examine(m.Delivery).signers; len(signers) > 0 {
 			l = lane{name: signers[0], signed: true}
 		}
-		m, share := encode(d), shareOf(r.cfg, l)
-		if incoming[share]+m.weight > r.shareSize() {
+		share := shareOf(r.cfg, l)
+		if m.weight > roundLimit(r.cfg) || incoming[share]+m.weight > shareSize(r.cfg) {
 			r.evicted[share.name]++
 			continue
 		}
 		incoming[share] += m.weight
 		msgs = append(msgs, m.in(r.admit(l)))
 	}
-	slices.Reverse(msgs)
 	return msgs, incoming
 }
 

@@ -63,12 +63,16 @@ func shareOf(cfg *config.Config, l lane) lane {
 	return lane{name: Unknown}
 }
 
-func (r *room) capacity() int64 {
-	size := r.cfg.Rejected.MaxSize.Bytes
+func capacity(cfg *config.Config) int64 {
+	size := cfg.Rejected.MaxSize.Bytes
 	return size - size/spare
 }
 
-func (r *room) shareSize() int64 { return r.capacity() / int64(2*len(r.cfg.Sources)+1) }
+func shareSize(cfg *config.Config) int64 { return capacity(cfg) / int64(2*len(cfg.Sources)+1) }
+
+// roundLimit is what one round may bring to a share. Making room for more would
+// empty its small lanes along with the large.
+func roundLimit(cfg *config.Config) int64 { return shareSize(cfg) / 2 }
 
 // admit returns the lane to use in place of l, which the sender may have made up.
 func (r *room) admit(l lane) lane {
@@ -94,7 +98,7 @@ func (r *room) weight(lanes []lane) (sum int64) {
 func (r *room) clear(ctx context.Context, incoming map[lane]int64) error {
 	var total int64
 	for share, weight := range incoming {
-		if err := r.trim(ctx, share, r.shareSize()-weight); err != nil {
+		if err := r.trim(ctx, share, shareSize(r.cfg)-weight); err != nil {
 			return err
 		}
 		total += weight
@@ -102,11 +106,11 @@ func (r *room) clear(ctx context.Context, incoming map[lane]int64) error {
 	// A share outgrows its size when sources are added, or the stream is made
 	// smaller. It keeps what it has until the stream is short of room.
 	for _, l := range slices.Collect(maps.Keys(r.lanes)) {
-		if total+r.weight(slices.Collect(maps.Keys(r.lanes))) <= r.capacity() {
+		if total+r.weight(slices.Collect(maps.Keys(r.lanes))) <= capacity(r.cfg) {
 			break
 		}
 		share := shareOf(r.cfg, l)
-		if err := r.trim(ctx, share, r.shareSize()-incoming[share]); err != nil {
+		if err := r.trim(ctx, share, shareSize(r.cfg)-incoming[share]); err != nil {
 			return err
 		}
 	}
@@ -116,7 +120,7 @@ func (r *room) clear(ctx context.Context, incoming map[lane]int64) error {
 // trim drops the oldest deliveries of a share's largest lanes, if the share
 // weighs more than limit.
 func (r *room) trim(ctx context.Context, share lane, limit int64) error {
-	target := max(0, limit-r.shareSize()/spare)
+	target := max(0, limit-shareSize(r.cfg)/spare)
 	for {
 		lanes := r.members(share)
 		weight := r.weight(lanes)
