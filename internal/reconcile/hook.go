@@ -14,6 +14,7 @@ import (
 
 	"github.com/paystate/paystate/domain/fact"
 	"github.com/paystate/paystate/internal/provider"
+	"github.com/paystate/paystate/internal/provider/neutral"
 	"github.com/paystate/paystate/internal/provider/readapi"
 )
 
@@ -60,8 +61,15 @@ func (h hook) ask(ctx context.Context, q question) (readapi.Reply, error) {
 	return h.caller.Post(ctx, "the hook", body)
 }
 
-func neutralClass(kind fact.Kind) readapi.Class {
-	return readapi.Class{Type: "state." + string(kind), Kind: kind}
+// vet gives an object its type, and refuses one with a misspelt field, which
+// translation would pass over.
+func (h hook) vet(object readapi.Object) ([]readapi.Object, error) {
+	record, err := neutral.Record(h.source, "", object.Kind, object.AsOf, object.Body)
+	if err != nil {
+		return nil, readapi.Errorf(readapi.Malformed, "the hook's answer cannot be used: %v; correct the hook", err)
+	}
+	object.Type = record.Type
+	return []readapi.Object{object}, nil
 }
 
 func (hook) Kinds() []fact.Kind { return fact.Kinds }
@@ -71,11 +79,11 @@ func (h hook) Fetch(ctx context.Context, kind fact.Kind, id string, _ fact.View)
 	if err != nil {
 		return nil, err
 	}
-	object, err := reply.One(neutralClass(kind), "id", id, readapi.Bare)
+	objects, err := reply.One(readapi.Class{Kind: kind}, "id", id, readapi.Bare)
 	if err != nil {
 		return nil, err
 	}
-	return []readapi.Object{object}, nil
+	return h.vet(objects[0])
 }
 
 func (h hook) Listings() (listings []readapi.Listing) {
@@ -83,7 +91,7 @@ func (h hook) Listings() (listings []readapi.Listing) {
 		pages := func(ctx context.Context, cursor string) iter.Seq2[readapi.Page, error] {
 			return h.pages(ctx, kind, cursor)
 		}
-		listings = append(listings, readapi.Listing{Name: string(kind), Kind: kind, Pages: pages}.Tentative())
+		listings = append(listings, readapi.Listing{Name: string(kind), Kind: kind, Pages: pages})
 	}
 	return listings
 }
@@ -93,7 +101,7 @@ func (h hook) pages(ctx context.Context, kind fact.Kind, cursor string) iter.Seq
 		for asked := map[string]bool{}; ; {
 			asked[cursor] = true
 			page, err := h.page(ctx, kind, cursor)
-			if err == nil && page.Next != "" && (asked[page.Next] || len(page.Objects) == 0) {
+			if err == nil && page.Next != "" && (asked[page.Next] || len(page.Objects)+len(page.Failures) == 0) {
 				err = readapi.Errorf(readapi.Partial, "the hook's next_cursor leads nowhere new; make it move on with each page, and null on the last")
 			}
 			if !yield(page, err) || err != nil || page.Next == "" {
@@ -114,7 +122,10 @@ func (h hook) page(ctx context.Context, kind fact.Kind, cursor string) (page rea
 			return reply.Malformed(`a list is {"items": [...], "next_cursor": null or a short text}`)
 		}
 		for _, item := range v.Get("items").Items() {
-			page.Objects = append(page.Objects, reply.Object(neutralClass(kind), item))
+			objects, err := h.vet(reply.Object(readapi.Class{Kind: kind}, item))
+			if err := page.Add(kind, item.Lenient().Get("id").Text(), objects, err); err != nil {
+				return err
+			}
 		}
 		return nil
 	})

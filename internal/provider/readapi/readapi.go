@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain/fact"
+	"github.com/paystate/paystate/internal/provider"
 )
 
 // Provider is implemented by the adapters of providers that have a read API.
@@ -51,6 +52,18 @@ type Object struct {
 	Class
 	AsOf time.Time
 	Body []byte
+}
+
+// Peek lets a client look into the object, to learn what else to fetch. A field
+// of the wrong shape reads as absent: it is for translation to refuse.
+func (o Object) Peek(look func(provider.Value)) {
+	_ = provider.Read(o.Body, func(v provider.Value) { look(v.Lenient()) })
+}
+
+// Text returns one of the object's own fields, as Peek would see it.
+func (o Object) Text(key string) (text string) {
+	o.Peek(func(v provider.Value) { text = v.Get(key).Text() })
+	return text
 }
 
 // Class is a type of the provider's objects.

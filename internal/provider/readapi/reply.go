@@ -56,19 +56,19 @@ func (r Reply) Object(class Class, v provider.Value) Object {
 
 // One returns the one object that pick finds in the reply. Its field idKey must
 // be the id that was asked for.
-func (r Reply) One(class Class, idKey, id string, pick func(provider.Value) provider.Value) (object Object, err error) {
+func (r Reply) One(class Class, idKey, id string, pick func(provider.Value) provider.Value) (objects []Object, err error) {
 	err = r.Read(func(root provider.Value) error {
 		v := pick(root)
 		switch v.Get(idKey).Text() {
 		case id:
-			object = r.Object(class, v)
+			objects = []Object{r.Object(class, v)}
 			return nil
 		case "":
 			return Errorf(NotFound, "%s answered with no %s; check the id, and that the source's settings are those of its account and mode", r.call, class.Kind.Singular())
 		}
 		return r.Malformed("it holds an object with another id")
 	})
-	return object, err
+	return objects, err
 }
 
 // Bare picks an object that has no wrapper.
