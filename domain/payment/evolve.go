@@ -3,6 +3,7 @@ package payment
 import (
 	"cmp"
 	"maps"
+	"slices"
 
 	"github.com/paystate/paystate/domain/fact"
 )
@@ -23,6 +24,10 @@ type State struct {
 	goodSince fact.Time
 	// implied says that nothing has stated the success: it was only inferred.
 	implied bool
+
+	// displaced is the provider's status of the payment, while the unknown status
+	// of a refund or a dispute is shown in its place.
+	displaced *string
 
 	// parts holds the facts that speak of refunds or disputes.
 	parts *fact.List[*Fact]
@@ -54,6 +59,7 @@ func Evolve(s State, f *Fact) State {
 			s.products = f.Products
 		}
 	}
+	s.notePart(f)
 	s.moveOutcome(f)
 
 	switch {
@@ -81,6 +87,21 @@ func Evolve(s State, f *Fact) State {
 	s.amountOptional = s.amountOptional || f.AmountOptional
 	s.disputeRevokes = s.disputeRevokes || f.DisputeRevokes
 	return s
+}
+
+// notePart lets the next known status of a refund or a dispute clear the flag
+// that an unknown one raised. It says nothing of the payment's own.
+func (s *State) notePart(f *Fact) {
+	known := slices.ContainsFunc(f.Refunds, func(r Refund) bool { return r.Status != "" }) ||
+		slices.ContainsFunc(f.Disputes, func(d Dispute) bool { return d.Status != "" })
+	switch {
+	case f.Status != "" && !f.Attempt && !f.Lent:
+		s.displaced = nil
+	case f.UnknownStatus && !s.Doubts.UnknownStatus && len(f.Refunds)+len(f.Disputes) > 0:
+		s.displaced = new(s.ProviderStatus)
+	case known && !f.UnknownStatus && s.displaced != nil:
+		s.ProviderStatus, s.Doubts.UnknownStatus, s.displaced = *s.displaced, false, nil
+	}
 }
 
 func (s *State) moveOutcome(f *Fact) {
