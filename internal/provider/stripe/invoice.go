@@ -11,6 +11,7 @@ import (
 var (
 	invoiceStatuses = provider.Statuses{
 		"draft": invoice.Draft, "open": invoice.Open, "uncollectible": invoice.Uncollectible, "void": invoice.Void, "paid": invoice.Paid,
+		"deleted": invoice.Void, // in old versions
 	}
 	invoiceActions = map[string]fact.Status{
 		"created": invoice.Draft, "finalized": invoice.Open, "payment_failed": invoice.Open, "marked_uncollectible": invoice.Uncollectible,

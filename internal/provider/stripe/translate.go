@@ -58,9 +58,12 @@ func (p Provider) Translate(record eventlog.Record, source eventlog.Source) fact
 			object, r.previous = body.Get("data", "object"), body.Get("data", "previous_attributes").Lenient()
 			r.version = body.Get("api_version").Lenient().Text()
 		}
-		// Stripe keeps adding types, and each carries its whole object.
-		read := readers[cmp.Or(object.Get("object").Text(), nested[subject], subject)]
-		if read != nil && t.Type != "invoice.upcoming" {
+		// Stripe keeps adding actions, and each carries its whole object.
+		subject = cmp.Or(nested[subject], subject)
+		if readers[subject] == nil || t.Type == "invoice.upcoming" {
+			return
+		}
+		if read := readers[cmp.Or(object.Get("object").Text(), subject)]; read != nil {
 			read(r, object)
 		}
 		for _, f := range t.Facts {
