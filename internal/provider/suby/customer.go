@@ -17,7 +17,7 @@ func head(t *provider.Translation, object provider.Value) fact.Head {
 		ID:        object.Get("id").Text(),
 		Customer:  owner.Get("id").Or(guess.Either("customer_id", "customerId", "customer")).Ref(),
 		Reference: guess.Either("external_ref", "externalRef").Str(),
-		Personal:  t.Personal(owner.Get("email").Or(guess.Either("customer_email", "customerEmail")), object.Get("metadata")),
+		Personal:  t.Personal(owner.Get("email").Or(guess.Either("customer_email", "customerEmail", "email")), object.Get("metadata")),
 	}
 	if owner.Get("id").Text() != "" {
 		t.Add(customerOf(t, owner))
