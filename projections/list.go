@@ -183,7 +183,7 @@ func (s *Store) Export(ctx context.Context, f Filter) (io.ReadCloser, error) {
 	}
 	return s.spool(func(w *bufio.Writer) error {
 		var doc sql.RawBytes
-		return s.each(ctx, `SELECT doc FROM resources WHERE `+condition, args, []any{&doc}, func() error {
+		return s.eachOfMany(ctx, `SELECT doc FROM resources WHERE `+condition, args, []any{&doc}, func() error {
 			_, _ = w.Write(doc) // the error sticks
 			return w.WriteByte('\n')
 		})

@@ -62,7 +62,7 @@ func (s *Store) lines(ctx context.Context, q ReportQuery, fn func(fact.Key, fact
 		var updated int64
 		var stored sql.RawBytes
 		var lines []fact.Line
-		err = s.each(ctx, `SELECT source, id, updated_at, lines FROM resources WHERE lines IS NOT NULL AND `+condition, args,
+		err = s.eachOfMany(ctx, `SELECT source, id, updated_at, lines FROM resources WHERE lines IS NOT NULL AND `+condition, args,
 			[]any{&key.Source, &key.ID, &updated, &stored}, func() error {
 				if err := cbor.Unmarshal(stored, &lines); err != nil {
 					return errors.Join(errCorrupt, err)

@@ -116,6 +116,21 @@ func (s *Store) each(ctx context.Context, query string, args, dest []any, fn fun
 	return err
 }
 
+// maxLongReads leaves connections for quick queries, however many exports and
+// reports are asked for at once.
+const maxLongReads = 2
+
+// eachOfMany is [Store.each] for a query that may read a whole kind.
+func (s *Store) eachOfMany(ctx context.Context, query string, args, dest []any, fn func() error) error {
+	select {
+	case s.long <- struct{}{}:
+		defer func() { <-s.long }()
+		return s.each(ctx, query, args, dest, fn)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
 // list renders values for "IN (SELECT value FROM json_each(?))".
 func list[T any](values []T) string {
 	text, _ := json.Marshal(values) // strings and numbers only

@@ -55,6 +55,9 @@ type Store struct {
 	corrupt   atomic.Bool
 	published atomic.Pointer[changes.Position]
 
+	// long holds a token for each long read under way.
+	long chan struct{}
+
 	mu        sync.Mutex
 	committed chan struct{}
 }
@@ -89,7 +92,7 @@ func Open(dir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{path: path, committed: make(chan struct{})}
+	s := &Store{path: path, long: make(chan struct{}, maxLongReads), committed: make(chan struct{})}
 	s.published.Store(new(changes.Position))
 	if _, err = os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return s, s.Reset() // a journal left beside a deleted file must go too
