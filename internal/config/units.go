@@ -1,7 +1,6 @@
 package config
 
 import (
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -9,6 +8,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 )
+
+// unreadable is the value of a Duration or Size that could not be read. It is
+// left for validate to report, because the parser would not always name the key.
+const unreadable = -1
 
 // Duration is a length of time such as "3d" or "36h". It is a struct so that a
 // bare number in the file is an error rather than nanoseconds.
@@ -25,7 +28,7 @@ func (d *Duration) UnmarshalText(text []byte) error {
 		d.Duration, err = time.ParseDuration(string(text))
 	}
 	if err != nil || d.Duration < 0 {
-		return fmt.Errorf(`%q is not a length of time; write it like "3d", "36h" or "0s"`, text)
+		d.Duration = unreadable
 	}
 	return nil
 }
@@ -38,8 +41,9 @@ func (s *Size) UnmarshalText(text []byte) error {
 	bytes, err := humanize.ParseBytes(string(text))
 	// The parser drops commas, which would read "1,5GB" as fifteen.
 	if err != nil || bytes > math.MaxInt64 || strings.Contains(string(text), ",") {
-		return fmt.Errorf(`%q is not a size; write it like "256MiB" or "1.5GB"`, text)
+		s.Bytes = unreadable
+	} else {
+		s.Bytes = int64(bytes)
 	}
-	s.Bytes = int64(bytes)
 	return nil
 }

@@ -46,8 +46,10 @@ func (c *Config) validate() error {
 		p.distinct("ingest.metrics_listen", c.Ingest.MetricsListen, c.Ingest.Listen)
 	}
 	p.nats(c.NATS)
-	p.unless(c.Changes.MaxSize.Bytes >= minStreamBytes, "changes.max_size", `it is too small; write at least "64KiB"`)
-	p.unless(c.Rejected.MaxSize.Bytes >= minStreamBytes, "rejected.max_size", `it is too small; write at least "64KiB"`)
+	p.duration("access.grace", c.Access.Grace)
+	p.duration("access.past_due", c.Access.PastDue)
+	p.streamSize("changes.max_size", c.Changes.MaxSize)
+	p.streamSize("rejected.max_size", c.Rejected.MaxSize)
 	for _, name := range slices.Sorted(maps.Keys(c.Sources)) {
 		p.source(p.name("sources", name), c.Sources[name])
 	}
@@ -67,6 +69,7 @@ func (p *problems) name(table, name string) (key string) {
 
 func (p *problems) source(key string, s Source) {
 	p.unless(len(s.Secrets) > 0 || s.Retired, key+".secrets", `there are none; add the provider's webhook secret, like ["file:shop.secret"]`)
+	p.unless(!slices.Contains(s.Secrets, Secret{}), key+".secrets", `one is a table; write each as text in "quotes"`)
 	p.unless(s.Mode == "" || s.Mode == Live || s.Mode == Test, key+".mode", "%q is not a mode; use %q or %q", s.Mode, Live, Test)
 	p.url(key+".api_url", s.APIURL)
 	p.url(key+".hook_url", s.HookURL)
@@ -94,7 +97,17 @@ func (p *problems) nats(n NATS) {
 func (p *problems) listener(table string, l Listener) {
 	p.address(table+".listen", l.Listen)
 	p.unless((l.TLSCert == "") == (l.TLSKey == ""), table+".tls_cert", "it goes with %s.tls_key; set both or neither", table)
+	p.duration(table+".drain_delay", l.DrainDelay)
 	p.unless(l.DrainDelay.Duration <= maxDrainDelay, table+".drain_delay", "it is too long; write at most %q", maxDrainDelay)
+}
+
+func (p *problems) duration(key string, d Duration) {
+	p.unless(d.Duration != unreadable, key, `it is not a length of time; write it like "3d", "36h" or "0s"`)
+}
+
+func (p *problems) streamSize(key string, s Size) {
+	p.unless(s.Bytes != unreadable, key, `it is not a size; write it like "256MiB" or "1.5GB"`)
+	p.unless(s.Bytes == unreadable || s.Bytes >= minStreamBytes, key, `it is too small; write at least "64KiB"`)
 }
 
 func (p *problems) address(key, address string) {

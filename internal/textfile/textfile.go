@@ -2,7 +2,7 @@
 package textfile
 
 import (
-	"bytes"
+	"fmt"
 	"io"
 	"os"
 
@@ -17,11 +17,19 @@ func NewReader(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
+// maxFile bounds what [Read] holds in memory.
+const maxFile = 16 << 20
+
 // Read returns a small file's text, as [NewReader] decodes it.
 func Read(path string) ([]byte, error) {
-	raw, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(NewReader(bytes.NewReader(raw)))
+	defer func() { _ = file.Close() }() // it was only read
+	text, err := io.ReadAll(io.LimitReader(NewReader(file), maxFile+1))
+	if len(text) > maxFile {
+		return nil, fmt.Errorf("%s is over %d MiB, too large to be the right file", path, maxFile>>20)
+	}
+	return text, err
 }
