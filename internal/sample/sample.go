@@ -36,7 +36,7 @@ type Options struct {
 	// End follows every event, and must be set. A zero Start is 90 days earlier.
 	Start, End time.Time
 	// RealSize adds the fields of Stripe's objects that paystate does not read,
-	// which takes a body from about 700 bytes to about 3,500.
+	// which takes a body from about 600 bytes to 3,000 on average.
 	RealSize bool
 }
 
@@ -77,7 +77,7 @@ type Line struct {
 const cohortBytes = 32 << 20
 
 // Generate streams the history's events. They come in cohorts of customers,
-// each in order of time: one cohort holds some 40,000 events, or 9,000 of real
+// each in order of time: one cohort holds some 60,000 events, or 11,000 of real
 // size. The events of one resource are always in their true order.
 func Generate(o Options) iter.Seq[Event] {
 	return func(yield func(Event) bool) {
