@@ -84,6 +84,8 @@ func (s *Store) Preview(ctx context.Context, source string, events ...fact.Event
 // what reports count or what attention lists still may.
 func drift(key fact.Key, before, after fact.View) (d Difference, differs bool) {
 	d = differenceOf(key, marshal(before), marshal(after)).substantial()
+	// An API may write in capitals the status that its webhooks do not.
+	d.Fields = slices.DeleteFunc(d.Fields, func(f FieldChange) bool { return f.Field == "provider_status" && bytes.EqualFold(f.From, f.To) })
 	if d.Added || len(d.Fields) > 0 {
 		return d, true
 	}

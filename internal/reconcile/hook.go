@@ -122,8 +122,9 @@ func (h hook) page(ctx context.Context, kind fact.Kind, cursor string) (page rea
 			return reply.Malformed(`a list is {"items": [...], "next_cursor": null or a short text}`)
 		}
 		for _, item := range v.Get("items").Items() {
-			objects, err := h.vet(reply.Object(readapi.Class{Kind: kind}, item))
-			if err := page.Add(kind, item.Lenient().Get("id").Text(), objects, err); err != nil {
+			object := reply.Object(readapi.Class{Kind: kind}, "id", item)
+			objects, err := h.vet(object)
+			if err := page.Add(kind, object.ID, objects, err); err != nil {
 				return err
 			}
 		}

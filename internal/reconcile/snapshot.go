@@ -37,12 +37,14 @@ func (r *run) read(object readapi.Object) (snapshot, error) {
 	s := snapshot{key: r.key(object.Kind, ""), part: object.Part, record: eventlog.Record{
 		Source: r.src.name, Provider: r.src.provider, Type: object.Type, ReceivedAt: time.Now(), AsOf: object.AsOf, Body: object.Body,
 	}}
-	unusable := func(why, remedy string) (snapshot, error) {
-		return s, readapi.Errorf(readapi.Malformed, "the answer (%s) cannot be used: %s; %s", object.Type, why, remedy)
+	unusable := func(why string) (snapshot, error) {
+		if !object.Part && len(object.ID) <= maxIDLength {
+			s.key.ID = object.ID
+		}
+		return s, readapi.Errorf(readapi.Malformed, "the %s %.80q cannot be used: %s; check what the API or hook returns for it", object.Type, object.ID, why)
 	}
-	const lookItUp = "check what the API or hook returns for it"
 	if len(object.Body) > maxObject {
-		return unusable("it is over 1 MiB", lookItUp)
+		return unusable("it is over 1 MiB")
 	}
 	switch s.event = registry.Translate(s.record, r.shape); s.event.Verdict {
 	case fact.Applied:
@@ -51,7 +53,7 @@ func (r *run) read(object readapi.Object) (snapshot, error) {
 	case fact.WrongMode:
 		return s, readapi.Errorf(readapi.Refused, "the key is of the other mode (%s); correct api_key or mode, then reload paystate", s.event.Detail)
 	default:
-		return unusable(s.event.Detail, lookItUp)
+		return unusable(s.event.Detail)
 	}
 	own := slices.IndexFunc(s.event.Facts, func(f fact.Fact) bool { return f.Kind() == object.Kind })
 	if own < 0 {
@@ -59,7 +61,7 @@ func (r *run) read(object readapi.Object) (snapshot, error) {
 	}
 	head := s.event.Facts[own].Common()
 	if s.key.ID = head.ID; !s.part && head.Status == "" && head.ProviderStatus == "" && resource.Statuses(object.Kind) != nil {
-		return unusable("it has no status", lookItUp)
+		return unusable("it has no status")
 	}
 	return s, nil
 }

@@ -19,7 +19,6 @@ const PageSize = 100
 // Batch is what one reply of a list holds.
 type Batch struct {
 	Objects []Object
-	IDs     []string
 	// More is whether the reply says that there are more, if it says.
 	More *bool
 }
@@ -28,7 +27,7 @@ type Batch struct {
 func (r Reply) Batch(class Class, idKey string, items, more provider.Value) Batch {
 	b := Batch{More: more.NotNull().Bool()}
 	for _, item := range items.Items() {
-		b.Objects, b.IDs = append(b.Objects, r.Object(class, item)), append(b.IDs, item.Lenient().Get(idKey).Text())
+		b.Objects = append(b.Objects, r.Object(class, idKey, item))
 	}
 	return b
 }
@@ -57,27 +56,27 @@ func (p Pager) Pages(ctx context.Context, cursor string) iter.Seq2[Page, error] 
 			}
 			batch, err := p.Get(ctx, query)
 			known := len(seen)
-			for _, id := range batch.IDs {
-				seen[xxhash.Sum64String(id)] = true
+			for _, object := range batch.Objects {
+				seen[xxhash.Sum64String(object.ID)] = true
 			}
-			more := batch.More == nil && len(batch.IDs) > 0 || batch.More != nil && *batch.More
+			more := batch.More == nil && len(batch.Objects) > 0 || batch.More != nil && *batch.More
 			switch {
-			case p.Guessed && len(last.IDs) > 0 && ReasonOf(err) == Rejected:
+			case p.Guessed && len(last.Objects) > 0 && ReasonOf(err) == Rejected:
 				yield(Page{}, p.stuck(last, known, "was refused"))
 				return
 			case err != nil:
 				yield(Page{}, err)
 				return
-			case len(batch.IDs) > 0 && len(seen) == known && p.numbered() && cursor == "1":
+			case len(batch.Objects) > 0 && len(seen) == known && p.numbered() && cursor == "1":
 				cursor = "2" // so pages count from one, and the first was this
 				continue
-			case len(batch.IDs) > 0 && len(seen) == known:
+			case len(batch.Objects) > 0 && len(seen) == known:
 				yield(Page{}, p.stuck(last, known, "brought the same page again"))
 				return
 			case !more:
 				yield(Page{Objects: batch.Objects}, nil)
 				return
-			case len(batch.IDs) == 0 || batch.IDs[len(batch.IDs)-1] == "":
+			case len(batch.Objects) == 0 || batch.Objects[len(batch.Objects)-1].ID == "":
 				yield(Page{Objects: batch.Objects}, Errorf(Partial, "the provider says that there are more, and gives nothing to go on from; try again later"))
 				return
 			}
@@ -103,9 +102,9 @@ func (p Pager) next(cursor string, batch Batch) string {
 	case p.numbered():
 		return strconv.Itoa(n + 1)
 	case p.name() == "offset", p.name() == "skip":
-		return strconv.Itoa(n + len(batch.IDs))
+		return strconv.Itoa(n + len(batch.Objects))
 	}
-	return batch.IDs[len(batch.IDs)-1]
+	return batch.Objects[len(batch.Objects)-1].ID
 }
 
 // stuck explains a list whose next page could not be asked for. A provider may
@@ -115,7 +114,7 @@ func (p Pager) stuck(last Batch, listed int, how string) error {
 		return Errorf(Partial, "stopped after %d: asking for the next page %s; check the source's address, or try again later", listed, how)
 	}
 	const remedy = "ask the provider which parameter pages its lists, and set api_page_param to it"
-	if n := len(last.IDs); last.More == nil && (n < 10 || n < PageSize && n%5 != 0) {
+	if n := len(last.Objects); last.More == nil && (n < 10 || n < PageSize && n%5 != 0) {
 		return Errorf(Unconfirmed, "the provider listed %d, and nothing proves that this is all: asking for more with %q %s; %s", listed, p.Param, how, remedy)
 	}
 	return Errorf(Partial, "stopped after %d: asking for more with %q %s; %s", listed, p.Param, how, remedy)

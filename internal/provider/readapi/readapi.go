@@ -50,6 +50,8 @@ type Reader interface {
 // Object is one of the provider's objects, as it stood at a time.
 type Object struct {
 	Class
+	// ID is the object's own, which for a part is not its resource's.
+	ID   string
 	AsOf time.Time
 	Body []byte
 }

@@ -49,9 +49,9 @@ func (r Reply) Malformed(why string) error {
 	return Errorf(Malformed, "%s gave an answer that cannot be used: %s; check %s, or try again later", r.call, why, r.setting)
 }
 
-// Object returns v, a part of the reply, as an object of the class.
-func (r Reply) Object(class Class, v provider.Value) Object {
-	return Object{Class: class, AsOf: r.AsOf, Body: v.JSON()}
+// Object returns v, a part of the reply, as an object with its id in idKey.
+func (r Reply) Object(class Class, idKey string, v provider.Value) Object {
+	return Object{Class: class, ID: v.Lenient().Get(idKey).Text(), AsOf: r.AsOf, Body: v.JSON()}
 }
 
 // One returns the one object that pick finds in the reply. Its field idKey must
@@ -61,7 +61,7 @@ func (r Reply) One(class Class, idKey, id string, pick func(provider.Value) prov
 		v := pick(root)
 		switch v.Get(idKey).Text() {
 		case id:
-			objects = []Object{r.Object(class, v)}
+			objects = []Object{r.Object(class, idKey, v)}
 			return nil
 		case "":
 			return Errorf(NotFound, "%s answered with no %s; check the id, and that the source's settings are those of its account and mode", r.call, class.Kind.Singular())

@@ -184,7 +184,7 @@ func (a api) Listings() []readapi.Listing {
 func (a api) addCharges(ctx context.Context, page *readapi.Page) error {
 	for _, intent := range page.Objects {
 		charge, err := a.chargeOf(ctx, intent)
-		if err := page.Add(fact.Payments, intent.Text("id"), charge, err); err != nil {
+		if err := page.Add(fact.Payments, intent.ID, charge, err); err != nil {
 			return err
 		}
 	}

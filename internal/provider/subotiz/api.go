@@ -83,7 +83,7 @@ func (a api) refundsOf(ctx context.Context, trade readapi.Object) ([]readapi.Obj
 	if !refunded {
 		return nil, nil
 	}
-	objects, err := a.pager(refunds, trade.Text("trade_id")).All(ctx)
+	objects, err := a.pager(refunds, trade.ID).All(ctx)
 	if reason := readapi.ReasonOf(err); reason == readapi.NotFound || reason == readapi.Unconfirmed {
 		err = nil
 	}
@@ -121,7 +121,7 @@ func (a api) Listings() []readapi.Listing {
 func (a api) addRefunds(ctx context.Context, page *readapi.Page) error {
 	for _, trade := range page.Objects {
 		parts, err := a.refundsOf(ctx, trade)
-		if err := page.Add(fact.Payments, trade.Text("trade_id"), parts, err); err != nil {
+		if err := page.Add(fact.Payments, trade.ID, parts, err); err != nil {
 			return err
 		}
 	}

@@ -110,7 +110,7 @@ func (a api) Listings() []readapi.Listing {
 	had := map[string]bool{"": true}
 	note := func(_ context.Context, page *readapi.Page) error {
 		for _, s := range page.Objects {
-			had[s.Text("id")] = true
+			had[s.ID] = true
 		}
 		return nil
 	}
