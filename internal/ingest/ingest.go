@@ -89,6 +89,9 @@ func run(ctx context.Context, opts Options, connect func(context.Context) (*brok
 		if err == nil {
 			opts.Log.Info().Stringer("listen", opts.Listener.Addr()).Int("sources", len(opts.Config.Current().Sources)).
 				Msg("taking webhooks at /webhooks/{source}")
+			if len(opts.Config.Current().Sources) == 0 {
+				opts.Log.Warn().Msg("there are no sources, so every webhook gets 404; add [sources.NAME] to the configuration")
+			}
 			h.tend(running)
 		}
 		return err

@@ -145,7 +145,7 @@ func TestReloadIsWholeOrNothing(t *testing.T) {
 	}))
 	settings.OnChange(func(*config.Config) { calls = append(calls, "after "+secret(settings.Current())) })
 
-	for _, bad := range []string{"[", strings.Replace(shop, "first", "refused", 1), strings.Replace(shop, "suby", "paypal", 1)} {
+	for _, bad := range []string{"[", "", strings.Replace(shop, "first", "refused", 1), strings.Replace(shop, "suby", "paypal", 1)} {
 		write(t, path, bad)
 		if _, err := settings.Reload(t.Context()); err == nil || secret(settings.Current()) != "first" {
 			t.Errorf("%q: error %v, secret %q", bad, err, secret(settings.Current()))

@@ -100,6 +100,10 @@ func (r *Reloader) Reload(ctx context.Context) (needRestart []string, err error)
 	if err != nil {
 		return nil, err
 	}
+	if len(next.Sources) == 0 && len(r.Current().Sources) > 0 {
+		// More likely a file that is empty or half written than a wish.
+		return nil, fmt.Errorf("%s has no sources any more; put them back, or mark each with `retired = true`", next.Path)
+	}
 	needRestart = next.KeepFixed(r.Current())
 	for _, check := range r.before {
 		if err := check(ctx, next); err != nil {

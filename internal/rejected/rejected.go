@@ -150,7 +150,12 @@ func (s *Store) Summary(ctx context.Context) ([]Count, error) {
 // match is asked with the name a delivery was sent to, which may be no source,
 // and also with the source that signed it, if that is another.
 func (s *Store) Redact(ctx context.Context, match func(source string, body []byte) bool) (deleted int, err error) {
-	for d, err := range s.scan(ctx, allSubjects, 0) {
+	return s.RedactAfter(ctx, 0, match)
+}
+
+// RedactAfter is [Store.Redact] for the deliveries after a sequence of the stream.
+func (s *Store) RedactAfter(ctx context.Context, after uint64, match func(source string, body []byte) bool) (deleted int, err error) {
+	for d, err := range s.scan(ctx, allSubjects, after) {
 		if err != nil {
 			return deleted, err
 		}

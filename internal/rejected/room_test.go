@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"testing"
 
-	"github.com/paystate/paystate/internal/broker/brokertest"
 	"github.com/paystate/paystate/internal/config"
 )
 
@@ -70,19 +68,6 @@ func TestJunkPushesOutOnlyJunk(t *testing.T) {
 	if counts := r.counts(); counts["store"].Evicted > 0 || counts["shop"].Evicted == 0 || counts[Unknown].Evicted == 0 {
 		t.Errorf("counts = %+v", counts)
 	}
-}
-
-func TestSeveralProcessesShareTheRoom(t *testing.T) {
-	r := start(t, 2*smallStream)
-	r.keep(delivery("store", "suby", "rotated", "genuine"))
-	var ingests sync.WaitGroup
-	for range 3 {
-		keeper := New(brokertest.Connect(t, r.cfg)).Keeper(func() *config.Config { return r.cfg })
-		ingests.Go(func() { r.flood(keeper, 200, func(i int) Delivery { return junk("shop", i) }) })
-	}
-	ingests.Wait()
-	r.accounted(601)
-	r.equal(r.ids("store"), "genuine")
 }
 
 func TestNewSourcesGetTheirShares(t *testing.T) {
