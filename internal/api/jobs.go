@@ -32,7 +32,9 @@ func (s *server) importFile(ctx context.Context, q wire.ImportQuery, r *reporter
 		for _, line := range p.Bad {
 			r.item(line)
 		}
-		r.progress(wire.Progress{Phase: "importing", Done: uint64(p.Appended)})
+		if p.Appended > 0 { // until then, a file that cannot be read still gets its 4xx
+			r.progress(wire.Progress{Phase: "importing", Done: uint64(p.Appended)})
+		}
 		return s.Projector.Wait(ctx, max(p.Seq, maxImportLag)-maxImportLag)
 	})
 	if err != nil && imported.Appended > 0 {

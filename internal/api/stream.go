@@ -135,6 +135,7 @@ func job[In, Item, Result any](s *server, j wire.Job[In, Item, Result], run func
 			WriteProblem(w, s.problem(j.ID, err))
 			return
 		}
+		w.Header().Set("Connection", "close") // a job that fails leaves its upload half read
 		report := &reporter[Item, Result]{
 			upload: &upload{body: r.Body, control: control},
 			out:    output{w: w, header: http.Header{"Content-Type": {linesType}}},

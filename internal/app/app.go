@@ -40,24 +40,22 @@ type URLs struct{ Ingest, API, NATS string }
 // may start before ingest. It fails on what only an operator can mend, such as
 // a damaged log.
 func Projector(ctx context.Context, opts Options) error {
-	unlock, err := datadir.Lock(opts.Config.Current().DataDir, datadir.Projector)
+	p, unlock, err := begin(ctx, opts)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	p := &program{Options: opts, metrics: process.Registry()}
 	return unlessStopped(ctx, p.runProjector(ctx))
 }
 
 // Serve runs both roles until ctx ends, or either fails.
 func Serve(ctx context.Context, opts Options) error {
-	cfg := opts.Config.Current()
-	unlock, err := datadir.Lock(cfg.DataDir, datadir.Projector)
+	p, unlock, err := begin(ctx, opts)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	p := &program{Options: opts, metrics: process.Registry()}
+	cfg := opts.Config.Current()
 	if cfg.NATS.Embedded() {
 		if p.nats, err = broker.Start(cfg, opts.Log); err != nil {
 			return err
@@ -84,6 +82,15 @@ type program struct {
 	nats    *broker.Server
 	metrics *prometheus.Registry
 	urls    URLs
+}
+
+func begin(ctx context.Context, opts Options) (p *program, unlock func(), err error) {
+	// This check comes before either role's, which write a file's settings to the log.
+	if err := opts.Config.BeforeChange(ctx, checkProjector); err != nil {
+		return nil, nil, err
+	}
+	unlock, err = datadir.Lock(opts.Config.Current().DataDir, datadir.Projector)
+	return &program{Options: opts, metrics: process.Registry()}, unlock, err
 }
 
 // connect gives each role a connection of its own, so that no acknowledgement

@@ -38,6 +38,12 @@ type projectorRole struct {
 	handler atomic.Pointer[http.Handler]
 }
 
+// checkProjector refuses what only this role can find wrong with a configuration.
+func checkProjector(_ context.Context, cfg *config.Config) error {
+	_, err := push.Endpoints(cfg)
+	return errors.Join(err, reconcile.Check(cfg))
+}
+
 func (p *program) runProjector(ctx context.Context) error {
 	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	settings := p.Config.Current().API.Listener
@@ -76,9 +82,6 @@ func (p *program) runProjector(ctx context.Context) error {
 
 func (r *projectorRole) open(ctx context.Context, p *program) (err error) {
 	cfg := p.Config.Current()
-	if err := p.Config.BeforeChange(ctx, func(_ context.Context, c *config.Config) error { return reconcile.Check(c) }); err != nil {
-		return err
-	}
 	if r.Conn, err = p.connect(ctx, datadir.Projector); err != nil {
 		return err
 	}
@@ -89,7 +92,6 @@ func (r *projectorRole) open(ctx context.Context, p *program) (err error) {
 	if err := r.Pusher.Follow(ctx, p.Config); err != nil {
 		return err
 	}
-	// This check writes, so it comes after those that may refuse the file.
 	if err := p.Config.BeforeChange(ctx, func(ctx context.Context, c *config.Config) error {
 		return r.Conn.Log.SyncSettings(ctx, c.Settings())
 	}); err != nil {
