@@ -103,10 +103,11 @@ func TestAKillDuringAnErasure(t *testing.T) {
 		}
 
 		l = s.load()
-		stages := []eventlog.Control{eventlog.Erase{}, eventlog.Erased{}}
+		// Most kills land among the deletions, which follow the Erased record.
+		stages := []eventlog.Control{eventlog.Erase{}, eventlog.Erased{}, eventlog.Erased{}, eventlog.Erased{}}
 		at := stages[random(t).IntN(len(stages))]
 		t.Logf("the kill follows the %s record", at.ControlType())
-		s.interrupt(victim, at, 30*time.Millisecond, "erase", "stripe", erasedCustomer, "--yes")
+		s.interrupt(victim, at, 100*time.Millisecond, "erase", "stripe", erasedCustomer, "--yes")
 		acked = slices.Concat(acked, l.stop(), redacted)
 		eventually(t, "the erasure to end unasked", s.erased)
 		s.verify(acked)

@@ -19,14 +19,16 @@ import (
 	"github.com/paystate/paystate/internal/wire"
 )
 
-// eachRole runs a test once for each role as the victim.
+// eachRole runs a test with each role as the victim: once, or in a soak many times.
 func eachRole(t *testing.T, test func(t *testing.T, s *site, victim *cluster.Process)) {
-	for i, role := range []string{"ingest", "projector"} {
-		t.Run(role, func(t *testing.T) {
-			t.Parallel()
-			s := newSite(t).start()
-			test(t, s, []*cluster.Process{s.ingest, s.projector}[i])
-		})
+	for range max(1, rounds/25) {
+		for i, role := range []string{"ingest", "projector"} {
+			t.Run(role, func(t *testing.T) {
+				t.Parallel()
+				s := newSite(t).start()
+				test(t, s, []*cluster.Process{s.ingest, s.projector}[i])
+			})
+		}
 	}
 }
 

@@ -57,6 +57,9 @@ func Connect(ctx context.Context, cfg *config.Config, opts Options) (*Conn, erro
 	}
 	c := &Conn{NC: nc}
 	if c.JS, err = jetstream.New(nc); err == nil {
+		if !cfg.NATS.Embedded() {
+			go roam(c.JS, opts.Log)
+		}
 		err = await(ctx, opts.Log, "JetStream; check that it is enabled for this account, and that a majority of the servers is up",
 			func() error { return c.open(ctx, cfg) })
 	}

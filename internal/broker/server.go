@@ -121,6 +121,9 @@ func (s *Server) launch() error {
 	if err != nil {
 		return fmt.Errorf("configure the embedded NATS server: %w", err)
 	}
+	if err := finishOverwrites(opts.StoreDir); err != nil {
+		return err
+	}
 	ns, err := newServer(opts, s.password)
 	if err != nil {
 		return fmt.Errorf("configure the embedded NATS server: %w", err)
