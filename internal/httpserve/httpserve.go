@@ -131,7 +131,9 @@ func (s *Server) Serve(ctx context.Context) error {
 		s.Log.Warn().Str("listener", s.Name).Msg("cut off the requests that outlasted the drain")
 		_ = s.http.Close() // it reports only on the listener, which Shutdown closed
 	}
-	<-stopped
+	if err := <-stopped; !errors.Is(err, http.ErrServerClosed) {
+		return fmt.Errorf("serve %s: %w", s.Name, err)
+	}
 	return nil
 }
 

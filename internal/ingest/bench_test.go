@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"strings"
@@ -64,8 +63,11 @@ func send(address string, requests [][]byte, next *atomic.Int64) error {
 		if err != nil {
 			return err
 		}
-		if body, err := io.ReadAll(res.Body); err != nil || res.StatusCode != http.StatusOK {
-			return fmt.Errorf("answer = %s %q: %v", res.Status, body, err)
+		if err := res.Body.Close(); err != nil { // which reads it to its end
+			return err
+		}
+		if res.StatusCode != http.StatusOK {
+			return fmt.Errorf("answer = %s", res.Status)
 		}
 	}
 	return nil

@@ -79,7 +79,9 @@ func (r *room) admit(l lane) lane {
 	if _, open := r.lanes[l]; !open && shareOf(r.cfg, l) != l && len(r.members(lane{name: Unknown})) >= maxUnknownNames {
 		l = lane{name: Unknown}
 	}
-	r.lanes[l] = r.lanes[l] // it counts as open from now on
+	if _, open := r.lanes[l]; !open {
+		r.lanes[l] = use{}
+	}
 	return l
 }
 
