@@ -61,7 +61,7 @@ func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 				return c.Help()
 			}
 			if near := c.SuggestionsFor(args[0]); len(near) > 0 {
-				return usage("unknown command %q, but there is `%s %s`", args[0], c.CommandPath(), near[0])
+				return usage("unknown command %q, which is like %s", args[0], strings.Join(near, " and "))
 			}
 			return usage("unknown command %q", args[0])
 		},

@@ -50,6 +50,10 @@ func (e *env) push() *cobra.Command {
 	resend := e.command("resend [ENDPOINT]", "Try failed pushes again now", func(args []string) error {
 		r := wire.ResendRequest{Endpoint: optional(args), ChangeID: changeID}
 		return ask(e, wire.PushResend, wire.With[wire.ResendRequest]{Body: r}, func(resent wire.Resent) {
+			if resent.Count == 0 {
+				e.out.Linef("No failed push matches.")
+				return
+			}
 			e.out.Linef("Trying %s again. `paystate push failures` lists what is left.", term.Count(resent.Count, "change"))
 		})
 	})

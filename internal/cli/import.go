@@ -38,12 +38,15 @@ func (e *env) importFile() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		defer file.Close()
+		defer func() { _ = file.Close() }()
 		result := imported{BadLines: []wire.BadLine{}}
 		result.Imported, err = work(e, wire.Import, q, file, func(bad wire.BadLine, meter *term.Meter) {
 			if len(result.BadLines) < maxShown {
 				result.BadLines = append(result.BadLines, bad)
 				meter.Linef("line %s: %s", strconv.Itoa(bad.Line), bad.Problem)
+				if len(result.BadLines) == maxShown {
+					meter.Linef("Further bad lines are only counted.")
+				}
 			}
 		})
 		if err != nil {
@@ -51,8 +54,7 @@ func (e *env) importFile() *cobra.Command {
 		}
 		answer(e, result, func(imported) { e.showImport(q, result.Imported) })
 		if result.Bad > 0 {
-			return fmt.Errorf("left out %s (%d named above), and kept the rest; mend the file and import it again, which is harmless",
-				term.Count(result.Bad, "bad line"), len(result.BadLines))
+			return fmt.Errorf("left out %s and kept the rest; mend the file and import it again, which is harmless", term.Count(result.Bad, "bad line"))
 		}
 		return nil
 	})
@@ -91,6 +93,9 @@ func (e *env) showImport(q wire.ImportQuery, result wire.Imported) {
 	e.out.Linef("Imported %s into %s.", term.Count(result.Appended, unit), q.Source)
 	for _, verdict := range slices.Sorted(maps.Keys(result.Unapplied)) {
 		e.out.Linef("%s of them kept but not applied: %s.", result.Unapplied[verdict], unapplied[verdict])
+	}
+	if result.Appended > 0 && result.Unapplied[fact.Ignored] == result.Appended {
+		e.out.Linef("Not one changed any state. Check that the file is from the provider of %s.", q.Source)
 	}
 	if len(result.IgnoredColumns) > 0 {
 		e.out.Linef("These columns were not read: %s. If one holds a field, add --column FIELD=COLUMN and import again.", result.IgnoredColumns)

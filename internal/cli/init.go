@@ -118,7 +118,7 @@ func (e *env) showNextSteps(done initialized) {
 	e.out.Linef("\n2. Put the endpoint's signing secret in its file, in place of the random one there.\n")
 	e.out.Table(secrets)
 	e.out.Linef("\n3. Start the server: %s", term.Command(serve...))
-	e.out.Linef("\n4. Send a test event from the portal, and watch it with `paystate tail` and `paystate status`.")
-	e.out.Linef("   For a test account, set the source's mode to \"test\" first. If nothing comes,")
-	e.out.Linef("   `paystate rejected list` says why.")
+	e.out.Linef("\n4. Send a test event from the portal, or a saved one with `paystate send SOURCE FILE`, and watch")
+	e.out.Linef("   with `paystate tail`. For a test account, set the source's mode to \"test\" first.")
+	e.out.Linef("   If nothing comes, `paystate status` and `paystate rejected list` say why.")
 }

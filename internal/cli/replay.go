@@ -30,6 +30,9 @@ func (e *env) replay() *cobra.Command {
 				e.showDryRun(result)
 			} else {
 				e.out.Linef("Rebuilt %s from the log in %s s.", term.Count(result.Resources, "resource"), fmt.Sprintf("%.1f", result.Seconds))
+				if result.Differences > 0 {
+					e.out.Linef("That corrected %s; `paystate tail --cause replay --follow=false` lists them.", term.Count(result.Differences, "resource"))
+				}
 			}
 		})
 		return nil

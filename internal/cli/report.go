@@ -15,16 +15,18 @@ import (
 func (e *env) report() *cobra.Command {
 	var (
 		q           wire.ReportQuery
-		lines       bool
+		lines, csv  bool
 		table, path string
 	)
 	c := e.command("report", "Sum money and count subscriptions by month or day", func([]string) error {
 		switch {
-		case table != "" && (lines || e.json):
+		case csv && (lines || e.json):
 			return usage("--csv goes with neither --lines nor --json")
+		case table != "" && !csv:
+			return usage("--table goes with --csv")
 		case lines:
 			return download(e, wire.ReportLines, wire.ReportLinesQuery{ReportQuery: q, Format: e.fileFormat(path)}, path)
-		case table != "":
+		case csv:
 			return download(e, wire.ReportTable, wire.ReportTableQuery{ReportQuery: q, Table: table}, path)
 		case path != "":
 			return usage("--output goes with --csv or --lines")
@@ -39,8 +41,8 @@ func (e *env) report() *cobra.Command {
 	flags.StringVar(&q.Since, "since", "", "from this `TIME`: RFC 3339, or a date or month in the zone")
 	flags.StringVar(&q.Until, "until", "", "up to this `TIME`, which is left out")
 	flags.BoolVar(&lines, "lines", false, "export the dated lines that the report sums: CSV, or with --json JSON Lines")
-	flags.StringVar(&table, "csv", "", "export one `TABLE` as CSV: money or subscriptions")
-	flags.Lookup("csv").NoOptDefVal = "money"
+	flags.BoolVar(&csv, "csv", false, "export one table of the report as CSV")
+	flags.StringVar(&table, "table", "", "the `TABLE` for --csv: money, which is the default, or subscriptions")
 	outputFlag(c, &path)
 	return c
 }

@@ -82,6 +82,15 @@ func fieldsOf(raw json.RawMessage) (f fields) {
 
 func (f fields) has(name string) bool { return term.Text(f[name]) != term.Unknown }
 
+// brief returns a field for a list, where a time's fraction would be noise.
+func (f fields) brief(name string) string {
+	var at *fact.Time
+	if (strings.HasSuffix(name, "_at") || name == "period_end") && json.Unmarshal(f[name], &at) == nil {
+		return term.Text(at)
+	}
+	return term.Text(f[name])
+}
+
 // money returns "12.50 USD", or nothing if the amount is unknown.
 func (f fields) money() string {
 	if !f.has("amount") {
@@ -119,7 +128,7 @@ func resourceTable(kind fact.Kind, items []json.RawMessage, without ...string) *
 	for _, row := range rows {
 		cells := make([]any, len(columns))
 		for i, name := range columns {
-			cells[i] = row[name]
+			cells[i] = row.brief(name)
 		}
 		table.Row(cells...)
 	}

@@ -17,7 +17,7 @@ func (e *env) search() *cobra.Command {
 			table := term.NewTable("kind", "source", "id", "matched", "status", "amount", "when").Right("amount")
 			for _, hit := range found.Items {
 				state := fieldsOf(hit.Resource)
-				table.Row(hit.Kind.Singular(), hit.Source, hit.ID, hit.Matched, state["status"], state.money(), state["updated_at"])
+				table.Row(hit.Kind.Singular(), hit.Source, hit.ID, hit.Matched, state["status"], state.money(), state.brief("updated_at"))
 			}
 			for _, event := range found.Events {
 				table.Row("event", event.Source, event.EventID, event.Type, event.Outcome, "", event.OccurredAt)
@@ -65,7 +65,7 @@ func (e *env) showOutcome(event wire.Event) {
 		if effect.Status == nil {
 			e.out.Linef("\n%s", name(effect.Key))
 		} else {
-			e.out.Linef("\n%s is %s", name(effect.Key), effect.Status)
+			e.out.Linef("\n%s, now %s", name(effect.Key), effect.Status)
 		}
 		if event.Outcome == fact.Applied {
 			for _, line := range changeLines(effect.Changes, effect.Note) {

@@ -9,15 +9,20 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/paystate/paystate/domain/fact"
 	"github.com/paystate/paystate/internal/client"
 	"github.com/paystate/paystate/internal/config"
 	"github.com/paystate/paystate/internal/importer"
 	"github.com/paystate/paystate/internal/textfile"
 	"github.com/paystate/paystate/internal/wire"
+	"github.com/paystate/paystate/projections"
 )
 
-// outcomeWait is how long send waits for the projector to reach its event.
-const outcomeWait = 15 * time.Second
+// How long send waits for the API before it posts, and for the projector to reach its event.
+const (
+	statusWait  = 3 * time.Second
+	outcomeWait = 15 * time.Second
+)
 
 func (e *env) send() *cobra.Command {
 	var base string
@@ -34,17 +39,26 @@ func (e *env) send() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		before, _ := askBriefly(e, wire.GetStatus, wire.None{}, statusWait)
 		seq, err := sender.Send(e.ctx, body)
 		if err != nil {
 			return err
 		}
-		event, err := e.outcome(seq)
+		event, err := askBriefly(e, wire.GetRecord, wire.RecordQuery{Seq: seq}, outcomeWait)
 		if err != nil {
 			// The send has succeeded: ingest runs without a projector too.
 			answer(e, wire.Written{Seq: seq}, func(wire.Written) { e.out.Linef("The event is stored, as record %s of the log.", seq) })
 			e.note.Linef("What becomes of it is not known yet: %s", err)
 			return nil
 		}
+		// Ingest answers a recent repeat with the first delivery's record.
+		if seq <= before.LogSeq && event.Outcome == fact.Applied {
+			event.Outcome = fact.Duplicate
+			for i := range event.Effects {
+				event.Effects[i].Changes = []projections.FieldChange{}
+			}
+		}
+		event.Body = nil // the sender has it
 		answer(e, event, e.showOutcome)
 		return nil
 	})
@@ -59,7 +73,7 @@ func (e *env) readBody(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	body, err := io.ReadAll(io.LimitReader(textfile.NewReader(file), importer.MaxLine+1))
 	switch {
 	case err != nil:
@@ -72,17 +86,16 @@ func (e *env) readBody(path string) ([]byte, error) {
 	return body, nil
 }
 
-func (e *env) outcome(seq uint64) (wire.Event, error) {
+// askBriefly makes a call that send can do without.
+func askBriefly[In, Out any](e *env, route wire.Route[In, Out], in In, patience time.Duration) (out Out, err error) {
 	c, err := e.connect()
 	if err != nil {
-		return wire.Event{}, err
+		return out, err
 	}
-	ctx, cancel := context.WithTimeout(e.ctx, outcomeWait)
+	ctx, cancel := context.WithTimeout(e.ctx, patience)
 	defer cancel()
-	event, err := client.Call(ctx, c, wire.GetRecord, wire.RecordQuery{Seq: seq})
-	if err != nil && ctx.Err() != nil {
-		return event, errors.New("the projector is behind; `paystate status` says how far")
+	if out, err = client.Call(ctx, c, route, in); errors.Is(err, context.DeadlineExceeded) {
+		err = errors.New("the projector is behind; `paystate status` says how far")
 	}
-	event.Body = nil // the sender has it
-	return event, err
+	return out, err
 }

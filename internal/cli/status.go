@@ -32,6 +32,9 @@ func overview(s wire.Status) *term.Table {
 	if s.Unavailable != "" {
 		table.Row("unavailable", s.Unavailable)
 	}
+	if s.Problem != "" {
+		table.Row("problem", s.Problem)
+	}
 	table.Row("log", fmt.Sprintf("at record %d (id %s)", s.LogSeq, s.LogID))
 	if s.LagEvents == 0 {
 		table.Row("projector", "caught up")

@@ -118,5 +118,5 @@ func changeLine(c changes.Change) string {
 		parts = append(parts, "(by "+string(c.Cause)+")")
 	}
 	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
-	return fmt.Sprintf("%-20s  %-48s  %s", term.Text(state["updated_at"]), name(fact.Key{Kind: c.Kind, Source: c.Source, ID: c.ResourceID}), strings.Join(parts, "  "))
+	return fmt.Sprintf("%-20s  %-48s  %s", state.brief("updated_at"), name(fact.Key{Kind: c.Kind, Source: c.Source, ID: c.ResourceID}), strings.Join(parts, "  "))
 }

@@ -40,7 +40,7 @@ func Call[In, Out any](ctx context.Context, c *Client, route wire.Route[In, Out]
 	if err != nil {
 		return out, err
 	}
-	defer resp.Body.Close()
+	defer func() { _ = resp.Body.Close() }()
 	if resp.StatusCode == http.StatusNoContent {
 		return out, nil
 	}
@@ -62,7 +62,7 @@ func Run[In, Item, Result any](ctx context.Context, c *Client, job wire.Job[In, 
 	if err != nil {
 		return result, err
 	}
-	defer resp.Body.Close()
+	defer func() { _ = resp.Body.Close() }()
 	for lines := json.NewDecoder(resp.Body); ; {
 		var line wire.Line[Item, Result]
 		switch err := lines.Decode(&line); {
@@ -88,7 +88,7 @@ func Download[In any](ctx context.Context, c *Client, route wire.Download[In], i
 	if err != nil {
 		return "", err
 	}
-	defer resp.Body.Close()
+	defer func() { _ = resp.Body.Close() }()
 	if _, err := io.Copy(w, resp.Body); errors.Is(err, io.ErrUnexpectedEOF) {
 		return "", errors.New("the download broke off; see the server's log, then run the command again")
 	} else if err != nil {
@@ -127,7 +127,7 @@ func (c *Client) do(ctx context.Context, e wire.Endpoint, in any, upload io.Read
 	if resp.StatusCode < http.StatusMultipleChoices {
 		return resp, nil
 	}
-	defer resp.Body.Close()
+	defer func() { _ = resp.Body.Close() }()
 	return nil, c.refusal(resp)
 }
 

@@ -55,7 +55,7 @@ func (s *Sender) Send(ctx context.Context, body []byte) (seq uint64, err error) 
 	if err != nil {
 		return 0, unreachable(req, err, "ingest.listen", s.configPath)
 	}
-	defer resp.Body.Close()
+	defer func() { _ = resp.Body.Close() }()
 	_, _ = io.Copy(io.Discard, io.LimitReader(resp.Body, maxProblem)) // only so that the connection is used again
 	seq, err = strconv.ParseUint(resp.Header.Get("Paystate-Seq"), 10, 64)
 	if resp.StatusCode != http.StatusOK || err != nil {

@@ -41,7 +41,7 @@ func (d *demo) showAnswers(ctx context.Context) error {
 		return err
 	}
 
-	d.out.Linef("  May user %s in?", user)
+	d.out.Linef("  Does %s have access?", user)
 	for _, g := range access.Grants {
 		until := "without end"
 		if g.Until != nil {
@@ -49,7 +49,7 @@ func (d *demo) showAnswers(ctx context.Context) error {
 		}
 		d.out.Linef("    Yes, %s: %s.", until, g.Reason)
 	}
-	d.out.Linef("\n  Is order %s paid?", reference)
+	d.out.Linef("\n  Is %s paid?", reference)
 	d.out.Linef("    It is %s: %s %s.", paid.State, paid.Amount, paid.Currency)
 
 	d.out.Linef("\n  What needs a person first?")

@@ -32,20 +32,22 @@ func (d *demo) deliver(ctx context.Context) error {
 	}
 	took := time.Since(began)
 
-	d.arrivals = map[string][]uint64{}
-	sent := map[string]int{}
+	d.arrivals = map[string][]int{}
+	sent := map[string]int64{}
 	for i, event := range deliveries {
-		d.arrivals[event.ID] = append(d.arrivals[event.ID], seqs[i])
+		d.arrivals[event.ID] = append(d.arrivals[event.ID], i)
 		sent[event.Provider]++
 	}
 	status, err := client.Call(ctx, d.api, wire.GetStatus, wire.None{})
 	if err != nil {
 		return err
 	}
-	counts := []string{"delivered", "applied", "duplicates", "other types"}
+	counts := []string{"delivered", "applied", "repeats dropped"}
 	table := term.NewTable(append([]string{"", "source"}, counts...)...).Right(counts...)
 	for _, s := range status.Sources {
-		table.Row("", s.Name, sent[s.Name], s.Events[fact.Applied], s.Events[fact.Duplicate], s.Events[fact.Ignored])
+		// Ingest drops recent repeats itself, so the projector's count of them is short.
+		applied := s.Events[fact.Applied]
+		table.Row("", s.Name, sent[s.Name], applied, sent[s.Name]-applied)
 	}
 	d.out.Table(table)
 	d.out.Linef("\n  %s over HTTP: verified, synced to disk and ready to query in %s s.", term.Count(len(deliveries), "webhook"), fmt.Sprintf("%.2f", took.Seconds()))

@@ -38,8 +38,8 @@ type demo struct {
 	out      *term.Printer
 	merchant sample.Options
 	truth    []sample.Resource
-	// arrivals holds the log's sequence of each delivery, by event id.
-	arrivals map[string][]uint64
+	// arrivals holds the places of each event in the order of sending, by its id.
+	arrivals map[string][]int
 }
 
 // Run plays the demo in a temporary directory, which it removes. It fails if

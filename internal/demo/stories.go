@@ -35,7 +35,7 @@ type story struct {
 }
 
 type delivery struct {
-	seq uint64
+	turn int
 	// place is the event's index in the history.
 	place  int
 	repeat bool
@@ -74,11 +74,11 @@ func (d *demo) bestStory(ctx context.Context, subject fact.Key) (best story, err
 func (d *demo) newStory(r sample.Resource, history []projections.HistoryItem) story {
 	s := story{Resource: r, history: history}
 	for place, item := range history {
-		for _, seq := range d.arrivals[item.EventID] {
-			s.deliveries = append(s.deliveries, delivery{seq, place, seq != slices.Min(d.arrivals[item.EventID])})
+		for _, turn := range d.arrivals[item.EventID] {
+			s.deliveries = append(s.deliveries, delivery{turn, place, turn != d.arrivals[item.EventID][0]})
 		}
 	}
-	slices.SortFunc(s.deliveries, func(a, b delivery) int { return cmp.Compare(a.seq, b.seq) })
+	slices.SortFunc(s.deliveries, func(a, b delivery) int { return cmp.Compare(a.turn, b.turn) })
 	return s
 }
 
@@ -132,8 +132,8 @@ func (d *demo) tell(s story) {
 		path = append(path, string(s.statusAfter(place)))
 	}
 	path = slices.DeleteFunc(slices.Compact(path), func(status string) bool { return status == "" })
-	d.out.Linef("    paystate: %s.", strings.Join(path, " → "))
+	d.out.Linef("    paystate says %s (%s).", s.final(), strings.Join(path, " → "))
 	if stale := s.stale(); stale != "" {
-		d.out.Linef("    A handler that believes the last arrival would say %s, not %s.", stale, s.final())
+		d.out.Linef("    A handler that believes the last arrival would say %s.", stale)
 	}
 }

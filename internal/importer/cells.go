@@ -92,7 +92,9 @@ func readIDs(text string, format Format) (string, error) {
 var (
 	// A comma before three digits may group thousands, so only before one or two is it decimal.
 	commaDecimal = regexp.MustCompile(`^\d+,\d\d?$`)
-	plainDecimal = regexp.MustCompile(`^\d+(\.\d+)?$`)
+	// pointThousands is 1,234 where the decimal mark is a comma.
+	pointThousands = regexp.MustCompile(`^[1-9]\d{0,2}\.\d{3}$`)
+	plainDecimal   = regexp.MustCompile(`^\d+(\.\d+)?$`)
 )
 
 func readAmount(text string, _ Format) (string, error) {
@@ -101,7 +103,7 @@ func readAmount(text string, _ Format) (string, error) {
 	}
 	amount, err := money.Parse(text)
 	if err != nil || !plainDecimal.MatchString(text) {
-		return "", errors.New("is not a plain amount; write major units like 1234.50, with no thousands separator, sign or symbol")
+		return "", errors.New("is not a plain amount; write major units like 1234.50, with no thousands separator, exponent, sign or symbol")
 	}
 	return string(amount), nil
 }

@@ -36,7 +36,6 @@ var synonyms = map[string]string{
 	"product":            "product_ids",
 	"product_id":         "product_ids",
 	"current_period_end": "period_end",
-	"amount_refunded":    "refunded_amount",
 }
 
 // header says which column holds each field.

@@ -76,7 +76,7 @@ func Run(ctx context.Context, log Log, source Source, r io.Reader, format Format
 		for b := range j.batches {
 			seq, err := appendPatiently(ctx, log, b.records)
 			if err != nil {
-				return fmt.Errorf("%w; importing the file again is harmless", err)
+				return err
 			}
 			done = Progress{Appended: done.Appended + len(b.records), Seq: max(seq, done.Seq), Bad: b.bad}
 			if err := progress(done); err != nil {
@@ -137,7 +137,7 @@ func (j *job) read(r io.Reader, format Format) error {
 		return fileError("it is not text; unpack an archive, and save a workbook as CSV UTF-8")
 	case format.Kind != "":
 		return j.readTable(newLines(text), format)
-	case bytes.HasPrefix(first, []byte("[")) || string(first) == "{":
+	case bytes.HasPrefix(first, []byte("[")) || string(first) == "{": // laid out freely
 		return j.readBodies(newValues(text))
 	}
 	return j.readBodies(newLines(text))

@@ -105,7 +105,7 @@ func (r *rows) parse(text []byte) ([]string, error) {
 		return nil, nil
 	}
 	for i, cell := range cells {
-		cells[i] = strings.TrimSpace(cell)
+		cells[i] = strings.TrimSpace(strings.TrimRight(cell, "\x00")) // fixed-width exports pad with either
 	}
 	return cells, err
 }

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/paystate/paystate/domain/fact"
+	"github.com/paystate/paystate/domain/money"
 	"github.com/paystate/paystate/domain/resource"
 	"github.com/paystate/paystate/eventlog"
 	"github.com/paystate/paystate/internal/provider/neutral"
@@ -20,8 +22,9 @@ import (
 type table struct {
 	*header
 	Format
-	source Source
-	fields []string // those that have a column
+	source    Source
+	separator rune
+	fields    []string // those that have a column
 	// exported is the source that the first row of an export came from.
 	exported string
 }
@@ -32,7 +35,7 @@ func (j *job) readTable(l *lines, format Format) error {
 	if err != nil {
 		return err
 	}
-	t := &table{header: h, Format: format, source: j.source}
+	t := &table{header: h, Format: format, source: j.source, separator: file.separator}
 	t.fields = slices.DeleteFunc(fieldsOf(format.Kind), func(field string) bool { return !h.has(field) })
 	j.summary.IgnoredColumns = h.ignored
 	if err := t.checkColumns(); err != nil {
@@ -115,7 +118,35 @@ func (t *table) checkRow(r row) error {
 			return fmt.Errorf("columns %q and %q differ; say which is the provider's id with --column id=NAME", t.names[t.places["id"]], t.names[t.otherID])
 		}
 	}
-	return t.checkOrigin(r)
+	return cmp.Or(t.checkOrigin(r), t.checkSubscriber(r), t.checkThousands(r))
+}
+
+// checkSubscriber refuses a row that would load and then grant nothing. An
+// export may hold such rows, of subscriptions that were only ever mentioned.
+func (t *table) checkSubscriber(r row) error {
+	switch {
+	case t.Kind != fact.Subscriptions || t.has(sourceColumn) && t.has(providerColumn):
+		return nil
+	case t.cell(r, "status") == "":
+		return errors.New("it has no status, so it would grant no access")
+	case t.cell(r, "customer_id")+t.cell(r, "email")+t.cell(r, "user_id") == "":
+		return errors.New("it has no customer_id, email or user_id, so it would grant nobody access")
+	}
+	return nil
+}
+
+// checkThousands refuses 1.234 from a spreadsheet that separates with
+// semicolons, which it does where a point groups thousands.
+func (t *table) checkThousands(r row) error {
+	if t.separator != ';' || money.Places(strings.ToUpper(t.cell(r, "currency"))) == 3 {
+		return nil
+	}
+	for _, field := range []string{"amount", "refunded_amount"} {
+		if text := t.cell(r, field); pointThousands.MatchString(text) {
+			return t.cellError(field, text, errors.New("may hold a thousands separator; save the amounts without one"))
+		}
+	}
+	return nil
 }
 
 // padded reports whether the header is longer than a row only by nameless
