@@ -2,6 +2,7 @@ package eventlog
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"time"
@@ -17,6 +18,10 @@ const (
 	// consumerIdle is when the server removes the consumer of a reader that died.
 	consumerIdle = 30 * time.Second
 )
+
+// ReaderPrefix begins the name of each consumer behind [Log.Read]. Those have
+// one replica and hold nothing worth keeping.
+const ReaderPrefix = "READER_"
 
 var errDeliveryLost = errors.New("a delivery was lost on its way")
 
@@ -34,6 +39,7 @@ type consumer struct {
 
 func (l *Log) consume(ctx context.Context, from uint64) (*consumer, error) {
 	remote, err := l.js.CreateConsumer(ctx, Stream, jetstream.ConsumerConfig{
+		Name:              ReaderPrefix + rand.Text(),
 		DeliverPolicy:     jetstream.DeliverByStartSequencePolicy,
 		OptStartSeq:       from,
 		AckPolicy:         jetstream.AckNonePolicy,

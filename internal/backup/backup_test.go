@@ -292,3 +292,23 @@ func TestAFailedWriteIsReportedAndLeavesNoBackup(t *testing.T) {
 		}
 	}
 }
+
+func TestAChangeInFlightComesAgainAndOlderOnesDoNot(t *testing.T) {
+	conn := filled(t, 5)
+	inFlight(t, conn)
+	copied, _ := restored(t, take(t, conn))
+	if got := next(t, copied.JS, changes.Stream, "late"); got != 6 {
+		t.Errorf("it goes on with change %d, want 6", got)
+	}
+}
+
+// inFlight adds the consumer "late" at the feed's end, and leaves the next
+// change delivered to it but not acknowledged.
+func inFlight(t testing.TB, conn *broker.Conn) {
+	t.Helper()
+	late, err := conn.Changes.CreateConsumer(t.Context(), jetstream.ConsumerConfig{Durable: "late", DeliverPolicy: jetstream.DeliverNewPolicy})
+	check(t, err)
+	feedtest.Publish(t, conn.JS, feedtest.Payments(1001, 1002)...)
+	_, err = late.Next()
+	check(t, err)
+}

@@ -94,9 +94,17 @@ func TestMoveToAClusterAndBack(t *testing.T) {
 		t.Errorf("on the cluster the subscriber goes on with %d, want 2", got)
 	}
 
+	if moved.Log.ID() != embedded.Log.ID() || !reflect.DeepEqual(messages(t, moved), messages(t, embedded)) {
+		t.Error("the streams differ on the cluster")
+	}
+
+	inFlight(t, moved)
 	back, _ := restored(t, take(t, moved))
-	if back.Log.ID() != embedded.Log.ID() || !reflect.DeepEqual(messages(t, back), messages(t, embedded)) {
-		t.Error("the streams differ after the way there and back")
+	if back.Log.ID() != embedded.Log.ID() || !reflect.DeepEqual(messages(t, back), messages(t, moved)) {
+		t.Error("the streams differ back on one server")
+	}
+	if got := next(t, back.JS, changes.Stream, "late"); got != 301 {
+		t.Errorf("the change in flight is followed by %d, want 301 again", got)
 	}
 	if got := next(t, back.JS, changes.Stream, "shipping"); got != 3 {
 		t.Errorf("back on one server the subscriber goes on with %d, want 3", got)

@@ -206,3 +206,19 @@ func readStream(archive fs.FS, name string) (stored, error) {
 	}
 	return s, errors.Join(err, data.Close())
 }
+
+// count reads a snapshot to its end, and returns how many messages it holds.
+func count(r io.Reader) (messages uint64, err error) {
+	for decoder := snapshot.NewDecoder(r); ; {
+		item, err := decoder.Next()
+		if err != nil {
+			return 0, err
+		}
+		switch item.(type) {
+		case *snapshot.Message:
+			messages++
+		case snapshot.End:
+			return messages, nil
+		}
+	}
+}

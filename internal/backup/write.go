@@ -18,6 +18,7 @@ import (
 
 	"github.com/nats-io/jsm.go"
 	snapshot "github.com/nats-io/jsm.go/backup"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/paystate/paystate/changes"
 	"github.com/paystate/paystate/eventlog"
@@ -48,7 +49,7 @@ func Write(ctx context.Context, conn *broker.Conn, w io.Writer) error {
 			return fmt.Errorf("write the backup: %w", err)
 		}
 		for _, name := range streams {
-			if err := writeStream(ctx, manager, name, file); err != nil {
+			if err := writeStream(ctx, conn.JS, manager, name, file); err != nil {
 				return fmt.Errorf("back up %s: %w; check NATS and the space for the file, and run it again", name, err)
 			}
 		}
@@ -61,7 +62,7 @@ func Write(ctx context.Context, conn *broker.Conn, w io.Writer) error {
 	return file.seal()
 }
 
-func writeStream(ctx context.Context, manager *jsm.Manager, name string, file *fileWriter) error {
+func writeStream(ctx context.Context, js jetstream.JetStream, manager *jsm.Manager, name string, file *fileWriter) error {
 	stream, err := manager.LoadStream(name)
 	if err != nil {
 		return err
@@ -70,9 +71,9 @@ func writeStream(ctx context.Context, manager *jsm.Manager, name string, file *f
 	if err != nil {
 		return err
 	}
-	var options []jsm.SnapshotOption
-	if name == changes.Stream || name == eventlog.Stream {
-		options = append(options, jsm.SnapshotConsumers())
+	consumers, err := durables(ctx, js, name)
+	if err != nil {
+		return err
 	}
 
 	ctx, stop := context.WithCancelCause(ctx)
@@ -83,35 +84,21 @@ func writeStream(ctx context.Context, manager *jsm.Manager, name string, file *f
 	defer func() { _ = data.Close() }() // never fails
 	var description bytes.Buffer
 	go func() {
-		_, err := stream.SnapshotToBuffer(ctx, sink{pipe, silence}, sink{&description, silence}, options...)
+		_, err := stream.SnapshotToBuffer(ctx, sink{pipe, silence}, sink{&description, silence})
 		pipe.CloseWithError(cmp.Or(context.Cause(ctx), err))
 	}()
 
-	// Chunks come as plain NATS messages, which a reconnect drops unnoticed.
-	if _, err := count(io.TeeReader(data, entry)); err != nil {
+	if err := copySnapshot(entry, data, consumers); err != nil {
+		return err
+	}
+	// The description is whole once the pipe is closed.
+	if _, err := io.Copy(io.Discard, data); err != nil {
 		return err
 	}
 	if entry, err = file.create(name, snapshot.MetaFile); err == nil {
 		_, err = description.WriteTo(entry)
 	}
 	return err
-}
-
-// count reads a snapshot to its end, and returns how many messages it holds.
-func count(r io.Reader) (messages uint64, err error) {
-	for decoder := snapshot.NewDecoder(r); ; {
-		item, err := decoder.Next()
-		if err != nil {
-			return 0, err
-		}
-		switch item.(type) {
-		case *snapshot.Message:
-			messages++
-		case snapshot.End:
-			_, err = io.Copy(io.Discard, r)
-			return messages, err
-		}
-	}
 }
 
 // sink takes a snapshot from the NATS client's goroutine, which would block for
