@@ -39,6 +39,7 @@ system_account: SYS
 cluster {
   name: paystate
   listen: %[8]q
+  ping_interval: 2s
   advertise: %[9]q
   authorization { user: route, password: %[10]q }
   routes: [%[11]s]
