@@ -18,6 +18,8 @@ type Preview struct {
 	// Telling says of each event whether it has a part in the differences. One
 	// that repeats what is known has none, nor one that a later one undoes whole.
 	Telling []bool
+	// UpdatedAt has the time of the newest stored fact of each resource spoken of.
+	UpdatedAt map[fact.Key]fact.Time
 }
 
 // draft is a resource with events added that are not stored.
@@ -68,8 +70,11 @@ func (s *Store) Preview(ctx context.Context, source string, events ...fact.Event
 			}
 		}
 	}
-	p := Preview{Telling: make([]bool, len(events))}
+	p := Preview{Telling: make([]bool, len(events)), UpdatedAt: map[fact.Key]fact.Time{}}
 	for _, d := range drafts {
+		if d.stored != nil {
+			p.UpdatedAt[d.Key] = d.stored.Common().UpdatedAt
+		}
 		if difference, differs := drift(d.Key, d.stored, d.View()); differs {
 			p.Differences = append(p.Differences, difference)
 			for _, event := range d.movers {

@@ -215,3 +215,24 @@ func TestPausesDoubleUpToABoundAndAreForgotten(t *testing.T) {
 		t.Errorf("kept %d pauses", len(l.Pauses))
 	}
 }
+
+func TestOneResourceThatAlwaysFailsStarvesNoOther(t *testing.T) {
+	r, fake := stripeRig(t)
+	r.deliver(intent("pi_broken", "processing", ago(2*time.Hour)), intent("pi_1", "processing", ago(3*time.Hour)))
+	fake.Learn(intent("pi_1", "succeeded", ago(time.Hour)))
+	fake.Intercept(func(w http.ResponseWriter, request *http.Request) bool {
+		w.Header().Set("Stripe-Should-Retry", "false")
+		return strings.Contains(request.URL.Path, "pi_broken") && reply(500, "")(w, request)
+	})
+	w := r.rounds(1, DefaultBudget)
+
+	// Let the source's pause pass.
+	for hash, p := range w.ledger.Pauses {
+		p.Until -= w.ledger.Source.Length
+		w.ledger.Pauses[hash] = p
+	}
+	w.ledger.Source.Until = 0
+	must(t, put(t.Context(), r.conn.KV, w.ledgerKey(), *w.ledger))
+	r.rounds(1, DefaultBudget)
+	r.expect(fact.Payments, "pi_1", fields{"status": "succeeded"})
+}

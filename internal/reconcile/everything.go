@@ -29,7 +29,8 @@ func (r *run) resumably(ctx context.Context, restart bool) error {
 }
 
 // everything takes in all that the provider lists, then asks for each resource
-// that we know and it did not list. A nil journal keeps nothing.
+// that we know and it did not list, or listed too soon after an event. A nil
+// journal keeps nothing.
 func (r *run) everything(ctx context.Context, j *journal) error {
 	var outage error
 	unfinished := map[fact.Kind]bool{}
@@ -56,18 +57,13 @@ func (r *run) everything(ctx context.Context, j *journal) error {
 					return
 				}
 			}
-		}, func() error {
-			if len(r.fresh) < stepSize {
-				return nil
-			}
-			return j.write(ctx, step{})
-		})
+		}, func() error { return j.catchUp(ctx, stepSize) })
 		if err != nil {
-			return errors.Join(err, j.write(context.WithoutCancel(ctx), step{}))
+			return errors.Join(err, j.catchUp(context.WithoutCancel(ctx), 1))
 		}
 	}
 	if outage != nil {
-		return errors.Join(outage, j.write(ctx, step{}))
+		return errors.Join(outage, j.catchUp(ctx, 1))
 	}
 	return nil
 }
@@ -92,7 +88,9 @@ func (r *run) list(ctx context.Context, listing readapi.Listing, j *journal) err
 			return err
 		}
 		if reason := readapi.ReasonOf(answer); reason != "" {
-			answer = readapi.Errorf(reason, "listing %s: %v", listing.Name, answer)
+			if listing.Name != string(listing.Kind) {
+				answer = readapi.Errorf(reason, "listing %s: %v", listing.Name, answer)
+			}
 			faults = append(faults, r.fail(r.key(listing.Kind, ""), answer))
 			if reason == readapi.Unavailable || reason == readapi.Refused {
 				return answer // a resumed run asks for this page again

@@ -153,3 +153,11 @@ func TestAHookThatCannotList(t *testing.T) {
 		t.Errorf("a cursor that goes round should stop each listing, but got %v", o)
 	}
 }
+
+func TestAListingRightAfterAWebhookStillCorrectsIt(t *testing.T) {
+	r, fake := stripeRig(t)
+	r.deliver(plan("active", ago(time.Second)))
+	fake.Learn(plan("canceled", time.Now()))
+	r.do(Request{All: true})
+	r.expect(fact.Subscriptions, "sub_1", fields{"status": "canceled"})
+}

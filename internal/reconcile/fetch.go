@@ -42,6 +42,9 @@ func (r *run) fetch(ctx context.Context, key fact.Key) error {
 			snapshots = append(snapshots, s)
 		}
 	}
+	for i := range snapshots {
+		snapshots[i].lacking = answer != nil
+	}
 	if err := r.settle(ctx, snapshots, eventlog.Reconcile); err != nil {
 		return err
 	}
@@ -89,12 +92,11 @@ func (r *run) named(ctx context.Context, key fact.Key) error {
 		return answer
 	}
 	result := Result{Outcome: Unchanged, Key: key}
-	known, err := r.known(ctx, key)
-	if known != nil && known.Common().UpdatedAt > r.newest {
-		result.Detail = "an event dated " + known.Common().UpdatedAt.String() + " is newer than the provider's answer, and outranks it"
+	if r.has(key, outranked) {
+		result.Detail = "an event is newer than the provider's answer, and outranks it; if this stays so, check this machine's clock"
 	}
 	r.tell(result)
-	return err
+	return nil
 }
 
 // suspects compares all that automatic reconciliation would, with no regard
@@ -112,16 +114,16 @@ func (r *run) suspects(ctx context.Context) error {
 // fetchEach compares, one by one, those of the resources that the run has not,
 // and calls done after each. A kind that cannot be had is reported once.
 func (r *run) fetchEach(ctx context.Context, doing string, keys iter.Seq2[fact.Key, error], done func() error) error {
-	failed, closed := map[fact.Key]bool{}, map[fact.Kind]bool{}
+	asked, closed := map[fact.Key]bool{}, map[fact.Kind]bool{}
 	for key, err := range keys {
 		if err != nil {
 			return err
 		}
-		if r.has(key, whole) || failed[key] || closed[key.Kind] {
+		if r.has(key, whole) || asked[key] || closed[key.Kind] {
 			continue
 		}
 		var answer error
-		if r.src.fetches(key.Kind) {
+		if asked[key] = true; r.src.fetches(key.Kind) {
 			r.progress(doing)
 			answer = r.fetch(ctx, key)
 		} else {
@@ -131,12 +133,10 @@ func (r *run) fetchEach(ctx context.Context, doing string, keys iter.Seq2[fact.K
 		case answer == nil:
 		case reason == "":
 			return answer
-		case reason == readapi.Unsupported, reason == readapi.Forbidden && !r.has(key, whole):
+		case reason == readapi.Unsupported, reason == readapi.Forbidden && !r.has(key, checked):
 			closed[key.Kind] = true
 			r.fail(r.key(key.Kind, ""), answer)
 		default:
-			failed[key] = true
-			r.unmark(key)
 			r.fail(key, answer)
 		}
 		if err := cmp.Or(r.hopeless(answer), done()); err != nil {

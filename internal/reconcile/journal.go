@@ -108,6 +108,15 @@ func (j *journal) write(ctx context.Context, s step) error {
 	return nil
 }
 
+// catchUp writes a step once that many resources are not in one. Writing none
+// for no progress lets a run that is stuck expire.
+func (j *journal) catchUp(ctx context.Context, resources int) error {
+	if j == nil || len(j.run.fresh) < resources {
+		return nil
+	}
+	return j.write(ctx, step{})
+}
+
 // clear purges the stream, since deleting keys would leave a marker for each.
 func (j *journal) clear(ctx context.Context) error {
 	stream, err := j.run.Conn.JS.Stream(ctx, broker.StateStream)

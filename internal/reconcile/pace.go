@@ -71,7 +71,8 @@ func (s suspect) hash() uint64 {
 // postpone starts a suspect's next pause. What has long been as the provider has
 // it is unlikely to move soon, so its first pause goes by its age.
 func (l *ledger) postpone(s suspect, now time.Time, confirmed bool) {
-	least, most := time.Duration(0), maxFailedPause
+	// It outlasts the source's, or one resource that always fails would be the only one tried.
+	least, most := 3*time.Duration(l.Source.Length)*time.Second, maxFailedPause
 	if confirmed {
 		least, most = now.Sub(s.since.Std()), maxConfirmedPause
 	}

@@ -71,7 +71,7 @@ func (s Summary) Err() error {
 	if faults == nil {
 		return nil
 	}
-	return fmt.Errorf("%s; each is reported with its remedy", strings.Join(faults, " and "))
+	return fmt.Errorf("%s; see the remedy given with each", strings.Join(faults, " and "))
 }
 
 // String says the summary in a sentence or two.
@@ -81,6 +81,9 @@ func (s Summary) String() string {
 		text += " This was a dry run, so nothing was appended."
 	} else {
 		text += " Appended " + count(s.Appended, "snapshot", "snapshots") + "."
+	}
+	if s.Resumed {
+		text += " That includes the interrupted run that this one resumed."
 	}
 	if s.Partial+s.Unconfirmed > 0 {
 		text += " The provider may have more than it listed."

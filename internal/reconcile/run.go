@@ -28,8 +28,6 @@ type run struct {
 	marks map[uint64]mark
 	// fresh holds the marks that the journal does not have yet, if there is one.
 	fresh map[uint64]mark
-	// newest is the time of the latest snapshot.
-	newest fact.Time
 	// outages counts the calls in a row that found the provider unavailable.
 	outages int
 }
@@ -38,8 +36,9 @@ type run struct {
 type mark uint8
 
 const (
-	checked mark = 1 << iota // it has been compared with something
-	whole                    // that was its own object, not a mention or a part
+	checked   mark = 1 << iota // it has been compared with something
+	whole                      // its own object was had, and all that goes with it
+	outranked                  // an event is newer than that object
 	added
 	changed
 )
@@ -65,13 +64,6 @@ func (r *run) mark(hash uint64, m mark) {
 	}
 	if news&changed != 0 {
 		r.summary.Changed++
-	}
-}
-
-// unmark has a resource fetched again if the run is resumed.
-func (r *run) unmark(key fact.Key) {
-	if hash := hashOf(key); r.fresh[hash] != 0 {
-		r.fresh[hash] &^= whole
 	}
 }
 
@@ -139,9 +131,9 @@ func (r *run) known(ctx context.Context, key fact.Key) (fact.View, error) {
 	return timeline.View(), nil
 }
 
-// quiet is how long after an event a snapshot is sure to be dated later: the
-// margin, and the second to which the server's Date is cut.
-const quiet = readapi.Margin + 1500*time.Millisecond
+// quiet is how long after an event a snapshot is dated later, with a second to
+// spare for clocks that differ.
+const quiet = readapi.Margin + time.Second
 
 // unsettled returns how long to wait until a snapshot would outrank the
 // resource's newest event. One dated well ahead is not waited for.

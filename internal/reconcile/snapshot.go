@@ -29,6 +29,8 @@ type snapshot struct {
 	// key is the resource that it describes. It has no ID if the object says nothing.
 	key  fact.Key
 	part bool
+	// lacking says that something else about the resource could not be had.
+	lacking bool
 }
 
 // read translates an object just as the projector will, and fails with a
@@ -73,7 +75,7 @@ func (r *run) settle(ctx context.Context, snapshots []snapshot, forNew eventlog.
 	r.redact(snapshots)
 	events := make([]fact.Event, len(snapshots))
 	for i, s := range snapshots {
-		events[i], r.newest = s.event, max(r.newest, s.event.At)
+		events[i] = s.event
 	}
 	preview, err := r.Store.Preview(ctx, r.src.name, events...)
 	if err != nil {
@@ -99,7 +101,13 @@ func (r *run) settle(ctx context.Context, snapshots []snapshot, forNew eventlog.
 	r.metrics.snapshots.WithLabelValues(r.src.name).Add(float64(len(records)))
 
 	for _, s := range snapshots {
-		if s.key.ID != "" && !s.part {
+		switch {
+		case s.key.ID == "" || s.part:
+		case preview.UpdatedAt[s.key] >= s.event.At:
+			r.mark(hashOf(s.key), checked|outranked)
+		case s.lacking:
+			r.mark(hashOf(s.key), checked)
+		default:
 			r.mark(hashOf(s.key), checked|whole)
 		}
 	}

@@ -143,13 +143,14 @@ func (w *watcher) fetch(ctx context.Context, run *run, due []suspect, allowed in
 			answers[s.Key] = answer
 		}
 		now, reason := time.Now(), readapi.ReasonOf(answer)
-		confirmed := answer == nil && !run.has(s.Key, changed)
-		w.ledger.postpone(s, now, confirmed || reason == readapi.Unsupported)
 		if reason == readapi.Refused || reason == readapi.Unavailable {
 			w.ledger.Source = w.ledger.Source.longer(now, 0, maxSourcePause)
+			w.ledger.postpone(s, now, false)
 			return nil
 		}
+		confirmed := answer == nil && !run.has(s.Key, changed|outranked)
 		w.ledger.Source = pause{}
+		w.ledger.postpone(s, now, confirmed || reason == readapi.Unsupported)
 	}
 	return nil
 }

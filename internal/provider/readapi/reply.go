@@ -23,10 +23,10 @@ type Reply struct {
 }
 
 // asOf goes by the server's clock where that is the earlier one: it is the clock
-// that dates the events.
+// that dates the events. Date is cut to the second, which Margin allows for.
 func asOf(began time.Time, header http.Header) time.Time {
 	if date, err := http.ParseTime(header.Get("Date")); err == nil {
-		if theirs := date.Add(-time.Since(began)); theirs.Before(began) {
+		if theirs := date.Add(time.Second - time.Since(began)); theirs.Before(began) {
 			began = theirs
 		}
 	}

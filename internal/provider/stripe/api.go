@@ -76,7 +76,7 @@ func (a api) Fetch(ctx context.Context, kind fact.Kind, id string, known fact.Vi
 
 func deletedDraft(known fact.View) bool {
 	bill, ok := known.(*invoice.Invoice)
-	return ok && fact.Value(bill.Status) == invoice.Void && fact.Value(bill.ProviderStatus) == "draft"
+	return ok && fact.Value(bill.Status) == invoice.Void && slices.Contains([]string{"draft", "deleted"}, fact.Value(bill.ProviderStatus))
 }
 
 // payment asks for refunds and disputes only where either side knows of any,
