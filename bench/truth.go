@@ -1,0 +1,105 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/goccy/go-json"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/paystate/paystate/domain/fact"
+	"github.com/paystate/paystate/domain/money"
+	"github.com/paystate/paystate/internal/client"
+	"github.com/paystate/paystate/internal/sample"
+	"github.com/paystate/paystate/internal/wire"
+)
+
+// row is the part of a resource that the merchant's truth speaks of.
+type row struct {
+	ID                string       `json:"id"`
+	Status            fact.Status  `json:"status"`
+	Customer          string       `json:"customer_id"`
+	User              string       `json:"user_id"`
+	Reference         string       `json:"reference"`
+	Subscription      string       `json:"subscription_id"`
+	Amount            money.Amount `json:"amount"`
+	Currency          string       `json:"currency"`
+	Refunded          money.Amount `json:"refunded_amount"`
+	PeriodEnd         fact.Time    `json:"period_end"`
+	CancelAtPeriodEnd bool         `json:"cancel_at_period_end"`
+	Deleted           bool         `json:"deleted"`
+}
+
+func trueRow(r sample.Resource) row {
+	return row{
+		r.ID, r.Status, r.Customer, r.User, r.Reference, r.Subscription,
+		money.Amount(r.Amount.String()), r.Amount.Currency, money.Amount(r.Refunded.String()),
+		fact.TimeOf(r.PeriodEnd.Truncate(time.Second)), r.CancelAtPeriodEnd, r.Deleted,
+	}
+}
+
+// plain takes a refund of nothing for no refund.
+func (r row) plain() row {
+	if !r.Refunded.Positive() {
+		r.Refunded = ""
+	}
+	return r
+}
+
+// checkTruth fails unless paystate holds exactly the resources of the histories.
+func (p *paystate) checkTruth(ctx context.Context, histories ...history) error {
+	if err := p.settle(ctx); err != nil {
+		return err
+	}
+	want := map[fact.Kind]map[string]row{}
+	for _, kind := range fact.Kinds {
+		want[kind] = map[string]row{}
+	}
+	for _, h := range histories {
+		for r := range sample.Truth(h.Options) {
+			want[r.Kind][r.ID] = trueRow(r).plain()
+		}
+	}
+	for _, kind := range fact.Kinds {
+		exported, into := io.Pipe()
+		var export errgroup.Group
+		export.Go(func() error {
+			_, err := client.Download(ctx, p.api, wire.Export(kind), wire.ExportQuery{Format: wire.JSONLines}, into)
+			return into.CloseWithError(err)
+		})
+		err := compareRows(exported, want[kind])
+		_ = exported.Close() // ends a download that is no longer read
+		_ = export.Wait()    // its error came through the pipe
+		if err != nil {
+			return fmt.Errorf("paystate's %s: %w", kind, err)
+		}
+	}
+	return nil
+}
+
+// compareRows reads JSON Lines, and empties want as it goes.
+func compareRows(lines io.Reader, want map[string]row) error {
+	scanner := bufio.NewScanner(lines)
+	scanner.Buffer(nil, 1<<24)
+	for scanner.Scan() {
+		var got row
+		if err := json.Unmarshal(scanner.Bytes(), &got); err != nil {
+			return errors.Join(err, scanner.Err())
+		}
+		if truth := want[got.ID]; got.plain() != truth {
+			return fmt.Errorf("wrong state:\n got %+v\nwant %+v", got, truth)
+		}
+		delete(want, got.ID)
+	}
+	if err := scanner.Err(); err != nil {
+		return err
+	}
+	for id := range want {
+		return fmt.Errorf("%d are missing, such as %s", len(want), id)
+	}
+	return nil
+}
