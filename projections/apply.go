@@ -31,7 +31,7 @@ type batch struct {
 	dirty, touched []*row
 	// feed is nil unless the model is live.
 	feed   *announcer
-	events []int64 // sequences and id hashes, in pairs
+	events []byte // members of a JSON object, so that one statement stores them all
 	counts map[countKey]count
 }
 

@@ -1,9 +1,7 @@
 package projections
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -110,7 +108,7 @@ func (m *Model) markErased(t *txn, key fact.Key) {
 // the file's free space are left to the projector: see [Store.ScrubDue].
 func (b *batch) erase(seq uint64, c eventlog.Erase) {
 	b.askScrub(seq, 1)
-	if !b.model.indexed {
+	if b.model.places != nil {
 		return // a rebuild knows its erased customers from the start
 	}
 	b.model.markErased(b.txn, fact.Key{Kind: fact.Customers, Source: c.Source, ID: c.Customer})
@@ -150,7 +148,7 @@ func (b *batch) enforceErasure(record eventlog.Record, r *row, f fact.Fact) bool
 		// Only now is it known whose the earlier events were.
 		b.strip(r)
 		b.askScrub(record.Seq, 1)
-		if b.model.indexed {
+		if b.model.places == nil {
 			b.meta.Traces = record.Seq
 		}
 	case record.Replaces == 0:
@@ -182,12 +180,10 @@ func (m *Model) Vacuum() error {
 	if err := m.write(func(t *txn) { t.exec(`DELETE FROM outbox`) }); err != nil {
 		return err
 	}
-	writer := m.store.files.Load().writer
-	var busy bool
-	_, err := writer.Exec(`VACUUM`)
-	err = cmp.Or(err, writer.QueryRow(`PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, new(int), new(int)))
-	if err == nil && busy {
-		err = errors.New("a long read holds the journal open; close other programs that have the file open")
+	f := m.store.files.Load()
+	_, err := f.writer.Exec(`VACUUM`)
+	if err == nil {
+		err = f.journal.truncate()
 	}
 	if err != nil {
 		return fmt.Errorf("rewrite %s: %w", FileName, m.store.judge(err))

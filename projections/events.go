@@ -3,6 +3,7 @@ package projections
 import (
 	"cmp"
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -31,7 +32,8 @@ func idHash(id string) int64 { return int64(xxhash.Sum64String(id) >> 17) }
 // count notes a record for status and for search.
 func (b *batch) count(e *Entry, verdict fact.Verdict) {
 	r := &e.Record
-	b.events = append(b.events, int64(r.Seq), idHash(cmp.Or(e.Event.ID, r.EventID)))
+	b.events = strconv.AppendUint(append(b.events, `,"`...), r.Seq, 10)
+	b.events = strconv.AppendInt(append(b.events, `":`...), idHash(cmp.Or(e.Event.ID, r.EventID)), 10)
 	if r.Replaces != 0 {
 		b.writeEvents()
 		if b.affects(`DELETE FROM @events WHERE seq = ?`, r.Replaces) {
@@ -45,8 +47,8 @@ func (b *batch) count(e *Entry, verdict fact.Verdict) {
 }
 
 func (b *batch) writeEvents() {
-	for i := 0; i < len(b.events); i += 2 {
-		b.exec(`INSERT INTO @events VALUES (?, ?)`, b.events[i], b.events[i+1])
+	if len(b.events) > 0 {
+		b.exec(`INSERT INTO @events SELECT CAST(key AS INTEGER), value FROM json_each(?)`, "{"+string(b.events[1:])+"}")
 	}
 	b.events = b.events[:0]
 	for key, c := range b.counts {

@@ -27,8 +27,8 @@ type Model struct {
 	slot   Slot
 	meta   atomic.Pointer[Meta]
 	erased *Erased
-	// indexed is false during the bulk of a rebuild.
-	indexed bool
+	// places is set until the model has its indexes.
+	places *places
 }
 
 // Live returns the model that answers queries, or nil if none has been built.
@@ -61,7 +61,7 @@ func (s *Store) Reload() error {
 		if !exists {
 			return
 		}
-		m = &Model{store: s, erased: newErased(), indexed: true}
+		m = &Model{store: s, erased: newErased()}
 		var text []byte
 		t.each(`SELECT meta FROM model`, nil, []any{&text}, func() error { return nil })
 		var meta Meta
@@ -84,7 +84,7 @@ func (s *Store) Reload() error {
 // Begin starts an empty model in the slot. erased names the customers erased
 // by the records that it will be given before [Model.Index].
 func (s *Store) Begin(slot Slot, meta Meta, erased []eventlog.Erase) (*Model, error) {
-	m := &Model{store: s, slot: slot, erased: newErased()}
+	m := &Model{store: s, slot: slot, erased: newErased(), places: newPlaces()}
 	m.meta.Store(&meta)
 	return m, m.write(func(t *txn) {
 		dropModel(t, t.prefix)
@@ -107,7 +107,7 @@ func (m *Model) Index(ctx context.Context) error {
 			return fmt.Errorf("index the new model: %w", err)
 		}
 	}
-	m.indexed = true
+	m.places = nil
 	return nil
 }
 

@@ -1,7 +1,6 @@
 package projections
 
 import (
-	"database/sql"
 	"errors"
 	"slices"
 	"strings"
@@ -70,68 +69,6 @@ func decodeFacts(key fact.Key, settings eventlog.Settings, stored []byte) (*reso
 	return t, nil
 }
 
-// prefetch reads, in one query, the rows that the entries speak of.
-func (b *batch) prefetch(entries []Entry) {
-	ids := make([]string, 0, len(entries))
-	for i := range entries {
-		for _, f := range entries[i].Event.Facts {
-			key := fact.Key{Kind: f.Kind(), Source: entries[i].Record.Source, ID: f.Common().ID}
-			if _, asked := b.rows[key]; !asked {
-				b.rows[key], ids = nil, append(ids, key.ID)
-			}
-		}
-	}
-	if len(ids) > 0 {
-		b.load(`id IN (SELECT value FROM json_each(?))`, []any{list(ids)}, func(key fact.Key) bool {
-			_, asked := b.rows[key]
-			return asked
-		})
-	}
-}
-
-// load takes in hand the stored rows that meet the condition and are wanted.
-func (b *batch) load(condition string, args []any, wanted func(fact.Key) bool) {
-	doc := "doc"
-	if b.feed == nil {
-		doc = "NULL" // only a change needs the old one
-	}
-	var (
-		next               row
-		kind, status       string
-		key                fact.Key
-		filed, storedFacts sql.RawBytes
-	)
-	b.each(`SELECT n, kind, source, id, status, filed, `+doc+`, facts FROM @resources WHERE `+condition, args,
-		[]any{&next.n, &kind, &key.Source, &key.ID, &status, &filed, &next.doc, &storedFacts}, func() (err error) {
-			if key.Kind = fact.Kind(kind); b.rows[key] != nil || !wanted(key) {
-				return nil
-			}
-			r := new(next)
-			r.status = fact.Status(status)
-			if err := cbor.Unmarshal(filed, &r.filed); err != nil {
-				return errors.Join(errCorrupt, err)
-			}
-			if r.Timeline, err = decodeFacts(key, b.meta.Settings, storedFacts); err == nil {
-				b.rows[key] = r
-			}
-			return err
-		})
-}
-
-// row returns the resource, which is empty if nothing has spoken of it.
-func (b *batch) row(key fact.Key, provider string) *row {
-	r, asked := b.rows[key]
-	if !asked {
-		b.load(`id = ? AND source = ? AND kind = ?`, []any{key.ID, key.Source, string(key.Kind)}, func(fact.Key) bool { return true })
-		r = b.rows[key]
-	}
-	if r == nil {
-		r = &row{Timeline: resource.New(key, provider)}
-		b.rows[key] = r
-	}
-	return r
-}
-
 func (b *batch) touch(r *row) {
 	r.view = nil
 	if !r.touched {
@@ -166,7 +103,7 @@ func (b *batch) writeRow(r *row) {
 		b.fail(err)
 	}
 	if r.n == 0 {
-		r.n = b.nextRow()
+		r.n = b.nextRow(r.Key)
 		b.exec(`INSERT INTO @resources VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, CAST(? AS TEXT), ?)`,
 			r.n, string(r.Key.Kind), r.Key.Source, r.Key.ID, string(r.status), int64(common.UpdatedAt),
 			orNull(h.customer), orNull(h.subscription), orNull(h.reference), orNull(h.email), orNull(h.user),
@@ -182,8 +119,11 @@ func (b *batch) writeRow(r *row) {
 	b.refile(r.Key, was.Concerns, common.Concerns)
 }
 
-func (b *batch) nextRow() int64 {
+func (b *batch) nextRow(key fact.Key) int64 {
 	b.meta.Rows++
+	if p := b.model.places; p != nil {
+		p.rows[p.hash(key)] = b.meta.Rows
+	}
 	return b.meta.Rows
 }
 

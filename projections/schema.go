@@ -31,7 +31,6 @@ CREATE TABLE @resources (
 	doc TEXT NOT NULL,   -- the resource as the API returns it
 	facts BLOB NOT NULL
 ) STRICT;
-CREATE UNIQUE INDEX resources_by_id_# ON @resources (id, source, kind);
 
 CREATE TABLE @events (seq INTEGER PRIMARY KEY, id_hash INTEGER NOT NULL) STRICT;
 
@@ -66,6 +65,7 @@ CREATE TABLE @scrub (seq INTEGER PRIMARY KEY, since INTEGER NOT NULL) STRICT;
 // createIndexes are built after the bulk of a rebuild, which is far cheaper
 // than keeping them up. One index serves every filtered list: see [Store.List].
 var createIndexes = []string{
+	`CREATE UNIQUE INDEX resources_by_id_# ON @resources (id, source, kind)`,
 	`CREATE INDEX resources_by_time_# ON @resources (kind, source, status, updated_at, id)`,
 	`CREATE INDEX resources_by_customer_# ON @resources (customer_id, kind) WHERE customer_id IS NOT NULL`,
 	`CREATE INDEX resources_by_subscription_# ON @resources (subscription_id) WHERE subscription_id IS NOT NULL`,

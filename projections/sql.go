@@ -21,7 +21,9 @@ type txn struct {
 
 // write runs fn in a transaction, and commits unless a statement failed.
 func (s *Store) write(fn func(*txn)) error {
-	tx, err := s.files.Load().writer.Begin()
+	f := s.files.Load()
+	defer f.journal.grown()
+	tx, err := f.writer.Begin()
 	if err != nil {
 		return s.judge(err)
 	}

@@ -65,6 +65,7 @@ type Store struct {
 // files are the connections to one incarnation of the file.
 type files struct {
 	writer, readers *sql.DB
+	journal         *journal
 	identity        fs.FileInfo
 }
 
@@ -81,7 +82,7 @@ func init() {
 		}})
 	}
 	register(writerDriver, `PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -49152;
-		PRAGMA wal_autocheckpoint = 8192; PRAGMA journal_size_limit = 134217728`)
+		PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 134217728`)
 	register(readerDriver, `PRAGMA query_only = ON; PRAGMA cache_size = -2048`)
 }
 
@@ -123,6 +124,7 @@ func (s *Store) open() error {
 	f.writer.SetMaxOpenConns(1)
 	f.readers.SetMaxOpenConns(4 + 2*runtime.GOMAXPROCS(0))
 	f.readers.SetMaxIdleConns(4 + 2*runtime.GOMAXPROCS(0))
+	f.journal = keepJournal(f.readers, f.writer)
 	s.files.Store(f)
 
 	if f.identity.Size() <= checkAtStart {
@@ -167,6 +169,7 @@ func (s *Store) Close() error {
 	if f == nil {
 		return nil
 	}
+	f.journal.stop()
 	return errors.Join(f.readers.Close(), f.writer.Close())
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/oklog/ulid/v2"
@@ -175,5 +176,19 @@ func TestEachKindIsAViewWithTextAmounts(t *testing.T) {
 		if _, err := db.Exec(`SELECT source, provider, id, version, updated_at, flags FROM ` + viewName(kind)); err != nil {
 			t.Errorf("%s: %v", kind, err)
 		}
+	}
+}
+
+func TestTheJournalStartsOver(t *testing.T) {
+	r := newRig(t)
+	const megabytes = 3 * journalPages * 4096 >> 20
+	for i := range megabytes {
+		f := pay(fmt.Sprint("p", i), 1, payment.Pending)
+		f.Personal.Metadata = map[string]string{"filler": strings.Repeat("x", 1<<20/3)} // in the facts, the row and the change
+		r.apply(r.event("shop", f))
+		r.files.Load().journal.shorten() // as the keeper does, in its own time
+	}
+	if size := must(os.Stat(r.Path() + "-wal")).Size() >> 20; size > megabytes/2 {
+		t.Errorf("the journal has %d MiB of the %d that were written", size, megabytes)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/paystate/paystate/domain/fact"
 	"github.com/paystate/paystate/eventlog"
@@ -14,77 +15,81 @@ import (
 )
 
 const (
-	// maxBatch bounds the records of a transaction, and so the time for which
-	// a replay keeps the live model from the database.
-	maxBatch = 8192
-	// commitInterval is the least time between two transactions that are not
-	// full. A commit rewrites whole pages, so under load waiting makes each
+	// fullBatch is where a transaction stops taking records. It bounds the time
+	// for which a replay keeps the live model from the database.
+	fullBatch = 8192
+	// aheadBytes bounds the records that are translated and not yet committed.
+	aheadBytes = 3 * eventlog.MaxReadBytes
+	// commitInterval is the least time from the start of one transaction to the
+	// next. A commit rewrites whole pages, so under load waiting makes each
 	// record cheaper. A record that finds the projector idle does not wait.
 	commitInterval = 10 * time.Millisecond
 )
+
+// run is some consecutive records, translated, and the size they had in the log.
+type run struct {
+	entries []projections.Entry
+	bytes   int64
+}
 
 // pump gives apply the records that follow from's checkpoint, translated and in
 // batches, up to through or, if that is zero, for ever. It is the one way from
 // the log to a model, and translates the next records while apply runs.
 func (p *Projector) pump(ctx context.Context, from projections.Meta, through uint64, apply func([]projections.Entry) error) error {
 	stages, ctx := errgroup.WithContext(ctx)
-	translated := make(chan projections.Entry, maxBatch)
+	runs, room := make(chan run, fullBatch), semaphore.NewWeighted(aheadBytes)
 	var unread error // held back until every record before it is applied
 	stages.Go(func() error {
-		defer close(translated)
-		meta := from
+		defer close(runs)
 		unread = p.log.Read(ctx, from.Checkpoint.Seq, through, func(records []eventlog.Record) error {
-			for _, record := range records {
-				entry, err := translate(record, meta.Settings)
-				if err != nil {
-					return err
-				}
-				if entry.Control != nil {
-					meta = meta.After(record.Seq, entry.Control)
-				}
-				select {
-				case translated <- entry:
-				case <-ctx.Done():
-					return ctx.Err()
-				}
+			r, err := translateRun(records, &from)
+			if err == nil {
+				err = room.Acquire(ctx, r.bytes)
 			}
-			return nil
+			if err == nil {
+				runs <- r
+			}
+			return err
 		})
 		return nil
 	})
 	stages.Go(func() error {
-		var batch []projections.Entry
 		var due time.Time
-		for first := range translated {
-			if len(batch) < maxBatch && !sleep(ctx, time.Until(due)) || ctx.Err() != nil {
+		for batch := range runs {
+			if !sleep(ctx, time.Until(due)) {
 				return ctx.Err()
 			}
-			due = time.Now().Add(commitInterval)
-			batch = append(batch[:0], first)
-			for range min(len(translated), maxBatch-1) {
-				batch = append(batch, <-translated)
+			for len(runs) > 0 && len(batch.entries) < fullBatch {
+				next := <-runs
+				batch = run{append(batch.entries, next.entries...), batch.bytes + next.bytes}
 			}
-			if err := apply(batch); err != nil {
+			due = time.Now().Add(commitInterval)
+			if err := apply(batch.entries); err != nil {
 				return err
 			}
-			clear(batch)
+			room.Release(batch.bytes)
 		}
 		return unread
 	})
 	return stages.Wait()
 }
 
-func translate(record eventlog.Record, settings eventlog.Settings) (projections.Entry, error) {
-	control, err := record.Control()
-	if err != nil {
-		return projections.Entry{}, fmt.Errorf("%w: %w", ErrUpgrade, err)
+// translateRun also moves meta past the records, for those that change settings.
+func translateRun(records []eventlog.Record, meta *projections.Meta) (run, error) {
+	// Each run counts for something, so that room runs out before the channel does.
+	r := run{entries: make([]projections.Entry, len(records)), bytes: aheadBytes / fullBatch}
+	for i, record := range records {
+		control, err := record.Control()
+		if err != nil {
+			return r, fmt.Errorf("%w: %w", ErrUpgrade, err)
+		}
+		e := &r.entries[i]
+		e.Record, e.Control, r.bytes = record, control, r.bytes+int64(len(record.Body))
+		if control != nil {
+			*meta = meta.After(record.Seq, control)
+		} else if e.Event = registry.Translate(record, meta.Settings[record.Source]); e.Event.Verdict == fact.Applied {
+			e.Record.Body = nil
+		}
 	}
-	entry := projections.Entry{Record: record, Control: control}
-	if control == nil {
-		entry.Event = registry.Translate(record, settings[record.Source])
-	}
-	if entry.Event.Verdict == fact.Applied {
-		entry.Record.Body = nil
-	}
-	return entry, nil
+	return r, nil
 }

@@ -23,7 +23,7 @@ import (
 
 // rig is a log with one Stripe source, shop.
 type rig struct {
-	t    *testing.T
+	t    testing.TB
 	ctx  context.Context
 	cfg  *config.Config
 	conn *broker.Conn
@@ -34,8 +34,8 @@ func newRig(t *testing.T) *rig {
 	return newLog(t)
 }
 
-func newLog(t *testing.T) *rig {
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+func newLog(t testing.TB) *rig {
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	t.Cleanup(cancel)
 	r := &rig{t: t, ctx: ctx, cfg: brokertest.Config(t)}
 	brokertest.Serve(t, r.cfg)

@@ -19,9 +19,8 @@ import (
 
 const (
 	scrubEvery = 200 * time.Millisecond
-	// rejectedEvery is how often new rejected deliveries are searched for
-	// erased customers. The search reads them all, and anyone can add one.
-	rejectedEvery = time.Minute
+	// rejectedEvery is how often new rejected deliveries are searched for erased customers.
+	rejectedEvery = 5 * time.Second
 	// vouchedPerRecord keeps an Erased record far below the largest message.
 	vouchedPerRecord = 5000
 )
@@ -88,7 +87,7 @@ func (s *scrubber) scrub(ctx context.Context) error {
 		if err := s.scrubFeed(ctx, through); err != nil {
 			return err
 		}
-		if err := s.scrubRejected(ctx); err != nil {
+		if err := s.scrubRejected(ctx, 0); err != nil {
 			return err
 		}
 	}
@@ -178,9 +177,9 @@ func (s *scrubber) scrubFeed(ctx context.Context, through uint64) error {
 }
 
 // scrubRejected looks in every source's, since a delivery may have gone to a mistyped one.
-func (s *scrubber) scrubRejected(ctx context.Context) error {
+func (s *scrubber) scrubRejected(ctx context.Context, after uint64) error {
 	erased := s.store.Erased()
-	_, err := rejected.New(s.conn).Redact(ctx, func(_ string, body []byte) bool { return erased.Mentioned("", body) })
+	_, err := rejected.New(s.conn).RedactAfter(ctx, after, func(_ string, body []byte) bool { return erased.Mentioned("", body) })
 	return err
 }
 
@@ -190,7 +189,7 @@ func (s *scrubber) scrubNewRejected(ctx context.Context) error {
 		return err
 	}
 	if last := stream.CachedInfo().State.LastSeq; last != s.rejectedLast {
-		if err := s.conn.Lease(ctx, broker.Maintenance, s.scrubRejected); err != nil {
+		if err := s.scrubRejected(ctx, s.rejectedLast); err != nil {
 			return err
 		}
 		s.rejectedLast = last
