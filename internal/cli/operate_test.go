@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/paystate/paystate/internal/config"
 )
@@ -189,4 +190,16 @@ func TestSubscribersAndPush(t *testing.T) {
 	o.try("subscriber", "remove", "receipts").fails("receipts")
 	o.run("push", "failures").prints("No push has failed")
 	o.run("push", "resend").prints("No failed push matches")
+}
+
+func TestFailedPushIsListedAndResent(t *testing.T) {
+	endpoint := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }))
+	defer endpoint.Close()
+	o, p := start(t, shop+fmt.Sprintf("[push.app]\nurl = %q\nsecret = \"whsec_%s\"\nkinds = [\"payments\"]\n", endpoint.URL, strings.Repeat("A", 44)))
+	for i := 0; !strings.Contains(o.run("push", "failures", "app").stdout, "502"); i++ {
+		p.Deliver("shop", payment(fmt.Sprint("pay_", i), "succeeded", 1)) // an endpoint hears only of what follows its start
+		time.Sleep(50 * time.Millisecond)
+	}
+	o.run("push", "failures").prints("ENDPOINT", "payment shop pay_")
+	o.run("push", "resend", "app").prints("Trying")
 }

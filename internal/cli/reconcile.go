@@ -24,8 +24,7 @@ func (e *env) reconcile() *cobra.Command {
 		}
 		result, omitted := reconciled{Items: []reconcile.Result{}}, 0
 		result.Summary, err = work(e, wire.Reconcile, wire.With[reconcile.Request]{Body: r}, nil, func(item reconcile.Result, meter *term.Meter) {
-			switch item.Outcome {
-			case reconcile.Failed, reconcile.Partial, reconcile.Unconfirmed:
+			if item.Detail != "" {
 				meter.Linef("%s: %s: %s", item.Outcome, strings.TrimSpace(string(item.Kind)+" "+item.ID), item.Detail)
 			}
 			if e.json || len(result.Items) < maxShown {
