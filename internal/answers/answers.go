@@ -13,6 +13,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/paystate/paystate/internal/broker"
 	"github.com/paystate/paystate/internal/config"
 	"github.com/paystate/paystate/internal/feed"
@@ -49,6 +51,14 @@ func (a *Answers) Await(ctx context.Context, seq uint64) error {
 	return err
 }
 
+// Reach fails unless the log answers.
+func (a *Answers) Reach(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, logTimeout)
+	defer cancel()
+	_, err := a.Conn.Log.LastSeq(ctx)
+	return LogFailed(err)
+}
+
 // Fail returns a problem with that status.
 func Fail(status int, format string, args ...any) *wire.Problem {
 	return &wire.Problem{Title: http.StatusText(status), Status: status, Detail: fmt.Sprintf(format, args...)}
@@ -82,6 +92,9 @@ func Problem(err error) *wire.Problem {
 func LogFailed(err error) error {
 	if err == nil || Problem(err).Status != http.StatusInternalServerError {
 		return err
+	}
+	if errors.Is(err, nats.ErrReconnectBufExceeded) { // what the client says of any request while it is disconnected
+		err = nats.ErrDisconnected
 	}
 	return Fail(http.StatusServiceUnavailable, "the log did not answer (%v); check that ingest, or your own NATS server, is running and has disk space", err)
 }

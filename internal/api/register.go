@@ -36,7 +36,11 @@ func (s *server) operation(e wire.Endpoint, content map[string]*huma.Schema) hum
 		if !s.admit(w, r, need) {
 			return
 		}
-		if err := checkQuery(r.URL.RawQuery, ctx.Operation().Parameters); err != nil {
+		err := checkQuery(r.URL.RawQuery, ctx.Operation().Parameters)
+		if err == nil && e.Admin {
+			err = s.Reach(r.Context()) // every operation needs the log, and some would wait for it without end
+		}
+		if err != nil {
 			WriteProblem(w, s.problem(e.ID, err))
 			return
 		}

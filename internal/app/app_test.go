@@ -99,6 +99,9 @@ func TestProjectorWaitsForIngestAndOutlastsIt(t *testing.T) {
 	if reply := query(p, "/v1/status"); reply.Status != http.StatusServiceUnavailable || !strings.Contains(string(reply.Body), "ingest") {
 		t.Errorf("status without the log: %d %s", reply.Status, reply.Body)
 	}
+	if reply := p.Call(apptest.AdminToken, http.MethodGet, "/v1/backup", ""); reply.Status != http.StatusServiceUnavailable {
+		t.Errorf("a backup without the log: %d %s", reply.Status, reply.Body)
+	}
 }
 
 func TestASecondProcessIsRefused(t *testing.T) {

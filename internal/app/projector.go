@@ -14,6 +14,7 @@ import (
 	"github.com/paystate/paystate/internal/answers"
 	"github.com/paystate/paystate/internal/api"
 	"github.com/paystate/paystate/internal/config"
+	"github.com/paystate/paystate/internal/console"
 	"github.com/paystate/paystate/internal/datadir"
 	"github.com/paystate/paystate/internal/feed"
 	"github.com/paystate/paystate/internal/httpserve"
@@ -103,7 +104,8 @@ func (r *projectorRole) open(ctx context.Context, p *program) (err error) {
 	natsURL := cmp.Or(p.urls.NATS, cfg.NATS.URL, "nats://"+config.Dialable(cfg.NATS.Listen))
 	r.Subscribers = subscriber.New(r.Conn.JS, subscriber.Server{URL: natsURL, External: !cfg.NATS.Embedded()})
 	p.metrics.MustRegister(r.Projector.Collector(), r.Reconciler.Collector(), r.Collector())
-	r.handler.Store(new(api.New(r.Options))) // Options.Console is mounted at /
+	r.Console = console.New(r.Answers, p.Log)
+	r.handler.Store(new(api.New(r.Options)))
 	return nil
 }
 

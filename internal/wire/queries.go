@@ -125,7 +125,7 @@ type PaidQuery struct {
 // rejected deliveries, and RejectedReason its reason. Its id is the source's name.
 const (
 	Rejections     fact.Kind = "deliveries"
-	RejectedReason           = "rejected"
+	RejectedReason string    = "rejected"
 )
 
 // AttentionQuery asks for a page of the attention list.
