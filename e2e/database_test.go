@@ -2,10 +2,12 @@ package e2e
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"testing"
 
 	"github.com/paystate/paystate/domain/fact"
+	"github.com/paystate/paystate/eventlog"
 	"github.com/paystate/paystate/internal/client"
 	"github.com/paystate/paystate/projections"
 )
@@ -28,18 +30,32 @@ func (s *site) overwriteDatabase(from, to float64) {
 	must(s.t, os.WriteFile(s.dataFile(projections.FileName), content, 0o600))
 }
 
+// appendToLog is quicker than webhooks, and unlike an import needs no projector.
+func (s *site) appendToLog(deliveries []delivery) {
+	s.t.Helper()
+	records := make([]eventlog.Record, len(deliveries))
+	for i, d := range deliveries {
+		records[i] = d.record()
+	}
+	_, err := s.connect().Log.Append(s.t.Context(), records...)
+	must(s.t, err)
+}
+
 func TestALostDatabaseNeverAnswersFromHalfAModel(t *testing.T) {
 	t.Parallel()
 	s := newSite(t).start()
-	acked := append(s.importHistory(), s.fill(200)...)
-	want, err := s.list(fact.Subscriptions)
-	must(t, errors.Join(err, unless(len(want) > 0, "there are no subscriptions")))
+	backlog, _ := archive(t, "suby", 10_000)
+	acked := append(s.fill(200), backlog...)
+	want := fold(s.cfg, acked)
+	maps.DeleteFunc(want, func(key fact.Key, _ string) bool { return key.Kind != fact.Subscriptions })
+	must(t, unless(len(want) > 0, "there are no subscriptions"))
 
 	for _, mishap := range []struct {
 		name   string
 		live   bool
 		happen func()
 	}{
+		{"deleted while the log grew", false, func() { s.deleteDatabase(); s.appendToLog(backlog) }},
 		{"deleted", false, s.deleteDatabase},
 		{"deleted while in use", true, s.deleteDatabase},
 		{"noise for a header", false, func() { s.overwriteDatabase(0, 0.01) }},

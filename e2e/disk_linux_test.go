@@ -27,8 +27,7 @@ func TestAFullDisk(t *testing.T) {
 	}
 	t.Cleanup(func() { must(t, unix.Unmount(s.cfg.DataDir, unix.MNT_DETACH)) })
 	l := s.start().load()
-	for range 2 {
-		l.await(200)
+	fill := func() (free func()) {
 		filler, err := os.Create(s.dataFile("filler"))
 		must(t, err)
 		for block := make([]byte, 64<<10); err == nil; {
@@ -36,9 +35,35 @@ func TestAFullDisk(t *testing.T) {
 		}
 		must(t, errors.Join(unless(errors.Is(err, unix.ENOSPC), "filling the disk: %v", err), filler.Close()))
 		s.awaitOutage(l)
-		must(t, os.Remove(filler.Name()))
+		return func() { must(t, os.Remove(filler.Name())) }
 	}
-	s.verifyRecovery(l)
+	l.await(200)
+	free := fill()
+	free()
+	acked := s.verifyRecovery(l)
+
+	// A start on a full disk may fail, but must not take the log for a lost one.
+	l = s.load()
+	l.await(200)
+	free = fill()
+	s.ingest.Kill()
+	s.projector.Kill()
+	must(t, errors.Join(s.ingest.Start(), s.projector.Start()))
+	eventually(t, "ingest to refuse or exit", func() error {
+		if !s.ingest.Running() {
+			return nil
+		}
+		return s.wantHealth(s.ingest, http.StatusServiceUnavailable)
+	})
+	free()
+	eventually(t, "both roles to be healthy, restarted as a service manager would", func() error {
+		return errors.Join(s.ingest.Start(), s.projector.Start(), s.wantHealth(s.ingest, http.StatusOK), s.wantHealth(s.projector, http.StatusOK))
+	})
+	l.await(200)
+	s.verify(append(acked, l.stop()...))
+	if s.logged(s.ingest, "paystate restore")+s.logged(s.projector, "paystate restore") > 0 {
+		t.Error("a full disk was reported as damage")
+	}
 }
 
 // A limit on the size of files fails every write as a full disk does, and needs no privilege.

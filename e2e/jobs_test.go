@@ -40,21 +40,6 @@ func archive(t *testing.T, source string, n int) (deliveries []delivery, lines [
 	return deliveries, lines
 }
 
-func (s *site) importLines(source string, lines []byte) {
-	s.t.Helper()
-	file := filepath.Join(s.t.TempDir(), "events.jsonl")
-	must(s.t, os.WriteFile(file, lines, 0o600))
-	s.run("import", source, file)
-}
-
-// importHistory gives the site a log that takes a moment to read.
-func (s *site) importHistory() []delivery {
-	s.t.Helper()
-	deliveries, lines := archive(s.t, "suby", 10_000)
-	s.importLines("suby", lines)
-	return deliveries
-}
-
 func TestAKillDuringAnImport(t *testing.T) {
 	t.Parallel()
 	eachRole(t, func(t *testing.T, s *site, victim *cluster.Process) {
@@ -80,7 +65,10 @@ func TestAKillDuringAnImport(t *testing.T) {
 			t.Fatalf("the interrupted import exited with 0:\n%s", output)
 		}
 
-		s.start().importLines("subotiz", lines)
+		file := filepath.Join(t.TempDir(), "events.jsonl")
+		must(t, os.WriteFile(file, lines, 0o600))
+		s.start().settle()
+		s.run("import", "subotiz", file)
 		s.verify(imported)
 		feed, _, err := s.changes("")
 		must(t, err)
@@ -122,7 +110,10 @@ func (s *site) interrupt(victim *cluster.Process, at eventlog.Control, delay tim
 func TestAKillDuringAReplay(t *testing.T) {
 	t.Parallel()
 	eachRole(t, func(t *testing.T, s *site, victim *cluster.Process) {
-		imported, l := s.importHistory(), s.load()
+		earlier, _ := archive(t, "suby", 10_000) // so that a replay takes a moment
+		s.appendToLog(earlier)
+		s.settle()
+		l := s.load()
 		s.interrupt(victim, eventlog.Replay{}, 100*time.Millisecond, "replay")
 		if _, err := client.Call(t.Context(), s.api, wire.List(fact.Payments), wire.ListQuery{}); err != nil {
 			t.Errorf("the old model does not serve after the kill: %v", err)
@@ -131,6 +122,6 @@ func TestAKillDuringAReplay(t *testing.T) {
 
 		s.interrupt(victim, eventlog.Swap{}, 10*time.Millisecond, "replay")
 		l.await(100)
-		s.verify(append(l.stop(), imported...))
+		s.verify(append(l.stop(), earlier...))
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paystate/paystate/eventlog"
 	"github.com/paystate/paystate/internal/provider/registry"
 	"github.com/paystate/paystate/internal/sample"
 )
@@ -44,6 +45,10 @@ type delivery struct {
 	sample.Event
 	// seq is where the answer said that it is in the log, or zero if none did.
 	seq uint64
+}
+
+func (d delivery) record() eventlog.Record {
+	return eventlog.Record{Source: d.Provider, Provider: d.Provider, Type: d.Type, EventID: d.ID, Origin: eventlog.Webhook, ReceivedAt: time.Now(), Body: d.Body}
 }
 
 // history returns n events of the providers, out of order and some repeated.

@@ -19,15 +19,17 @@ func (s *site) awaitOutage(l *load) {
 }
 
 // verifyRecovery wants the processes that saw a fault to go on unaided.
-func (s *site) verifyRecovery(l *load) {
+func (s *site) verifyRecovery(l *load) []delivery {
 	s.t.Helper()
 	l.await(200)
 	s.awaitHealthy(s.ingest)
 	s.awaitHealthy(s.projector)
-	s.verify(l.stop())
+	acked := l.stop()
+	s.verify(acked)
 	if n := l.unanswered.Load(); n > 0 {
 		s.t.Errorf("%d requests got no answer", n)
 	}
+	return acked
 }
 
 func TestNATSUnreachable(t *testing.T) {

@@ -3,12 +3,10 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"time"
 
 	"github.com/paystate/paystate/changes"
 	"github.com/paystate/paystate/domain/fact"
 	"github.com/paystate/paystate/domain/resource"
-	"github.com/paystate/paystate/eventlog"
 	"github.com/paystate/paystate/internal/config"
 	"github.com/paystate/paystate/internal/provider/registry"
 )
@@ -55,8 +53,7 @@ func fold(cfg *config.Config, deliveries []delivery) state {
 		}
 	}
 	for _, d := range deliveries {
-		record := eventlog.Record{Source: d.Provider, Provider: d.Provider, Origin: eventlog.Webhook, ReceivedAt: time.Now(), Body: d.Body}
-		for _, f := range registry.Translate(record, settings[d.Provider]).Facts {
+		for _, f := range registry.Translate(d.record(), settings[d.Provider]).Facts {
 			add(d.Provider, f)
 		}
 	}
