@@ -34,6 +34,14 @@ func newMetrics(reg prometheus.Registerer) metrics {
 	}
 }
 
+// begin starts an endpoint's counters at zero, so that a rate shows their first step.
+func (m metrics) begin(endpoint string) {
+	m.attempts.WithLabelValues(endpoint, "delivered")
+	m.attempts.WithLabelValues(endpoint, "failed")
+	m.dropped.WithLabelValues(endpoint)
+	m.backlog.WithLabelValues(endpoint)
+}
+
 // forget removes the gauges of an endpoint that this process no longer serves.
 func (m metrics) forget(endpoint string) {
 	m.failures.DeletePartialMatch(prometheus.Labels{"endpoint": endpoint})

@@ -198,6 +198,7 @@ func (p *Pusher) serveAll(ctx context.Context) error {
 // it simply starts over.
 func (p *Pusher) serve(ctx context.Context, name string, e Endpoint) {
 	log := p.log.With().Str("endpoint", name).Logger()
+	p.metrics.begin(name)
 	defer p.metrics.forget(name)
 	for {
 		w := worker{Pusher: p, name: name, endpoint: e, log: log}

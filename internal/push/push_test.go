@@ -195,6 +195,9 @@ func TestAFailingResourceKeepsItsOrderAndBlocksNoOther(t *testing.T) {
 	if n := testutil.ToFloat64(p.metrics.attempts.WithLabelValues("app", "delivered")); n != 5 {
 		t.Errorf("%v deliveries were counted, want 5", n)
 	}
+	if n := testutil.CollectAndCount(p.metrics.dropped); n != 1 {
+		t.Errorf("%d series count the dropped changes before the first, want 1", n)
+	}
 }
 
 func TestAnotherProjectorTakesOverRetriesAndRepeatsNothing(t *testing.T) {
