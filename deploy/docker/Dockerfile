@@ -10,7 +10,7 @@ RUN make build VERSION="$VERSION"
 
 FROM debian:bookworm-slim
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates curl tzdata \
+    && apt-get install -y --no-install-recommends ca-certificates curl \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --home-dir /var/lib/paystate paystate \
     && install -d -o paystate -g paystate -m 0700 /var/lib/paystate
