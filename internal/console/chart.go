@@ -13,10 +13,8 @@ import (
 type chart struct {
 	Title, Summary string
 	Series         []series
-	// Columns heads the figures of each day.
-	Columns       []string
-	Days          []day
-	Levels, Dates []tick
+	Days           []day
+	Levels, Dates  []tick
 }
 
 type series struct {
@@ -27,8 +25,7 @@ type series struct {
 
 type day struct {
 	Date time.Time
-	// Sizes has one for each series. Figures has one for each column, or none
-	// for a day on which nothing happened.
+	// Sizes and Figures have one for each series, or none on a day of nothing.
 	Sizes   []float64
 	Figures []string
 
@@ -77,7 +74,7 @@ func (c *chart) draw(unit float64) *chart {
 		d, x := &c.Days[i], float64(i)*width
 		d.X, d.Width, d.Tip = percent(x), percent(width), d.Date.Format("2 Jan 2006")
 		for j, figure := range d.Figures {
-			d.Tip += fmt.Sprintf("\n%s: %s", c.Columns[j], figure)
+			d.Tip += fmt.Sprintf("\n%s: %s", c.Series[j].Name, figure)
 		}
 		top, bottom := axis, axis
 		for j, size := range d.Sizes {

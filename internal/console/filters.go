@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/paystate/paystate/internal/answers"
 )
@@ -50,6 +51,10 @@ func readFilters(r *http.Request, controls ...control) (*filters, error) {
 	var names []string
 	for i, c := range controls {
 		names, controls[i].Value = append(names, c.Name), strings.TrimSpace(query.Get(c.Name))
+		// A date control would show an instant or a month as no value at all.
+		if _, err := time.Parse(time.DateOnly, controls[i].Value); c.Type == "date" && controls[i].Value != "" && err != nil {
+			controls[i].Type = "text"
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(query)) {
 		if name != "cursor" && !slices.Contains(names, name) {

@@ -30,7 +30,7 @@ func (c *console) list(kind fact.Kind) builder {
 			control{Name: "reference", Label: "Reference", Type: "text"},
 			control{Name: "since", Label: "Updated since", Type: "date"},
 			control{Name: "until", Label: "Updated before", Type: "date"},
-			choice("order", "Newest first", []string{"oldest"}, func(string) string { return "Oldest first" }),
+			choice("order", "Newest", []string{"oldest"}, capital),
 		)...)
 		v := &listView{Filters: f, Table: table{Kind: kind}}
 		p := page{Template: "list", Title: label(kind), Section: "/" + string(kind), View: v}

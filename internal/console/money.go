@@ -47,6 +47,28 @@ func moneyOf(r *http.Request, first time.Time, days int, sums report.Report) mon
 	return v
 }
 
+type measure struct {
+	series
+	of func(report.Money) money.Amount
+}
+
+var (
+	earnings = []measure{
+		{series{"Gross", "first", false}, func(m report.Money) money.Amount { return m.Gross }},
+		{series{"Refunded", "second", true}, func(m report.Money) money.Amount { return m.Refunded }},
+		{series{"Disputed", "third", true}, func(m report.Money) money.Amount { return m.Disputed }},
+	}
+	transfers = []measure{
+		{series{"Paid in", "fourth", false}, func(m report.Money) money.Amount { return m.PaidIn }},
+		{series{"Paid out", "quiet", true}, func(m report.Money) money.Amount { return m.PaidOut }},
+	}
+)
+
+// moved returns the measures of which the sum has any.
+func moved(measures []measure, sum report.Money) []measure {
+	return slices.DeleteFunc(slices.Clone(measures), func(m measure) bool { return !m.of(sum).Positive() })
+}
+
 func moneyChart(first time.Time, days int, sum report.Money, rows []report.Money) *chart {
 	currency := sum.Currency
 	c := &chart{
@@ -54,22 +76,15 @@ func moneyChart(first time.Time, days int, sum report.Money, rows []report.Money
 		Summary: fmt.Sprintf("%s %s gross and %s %[2]s net from %[4]s in %d days.",
 			amount(sum.Gross, currency), currency, amount(sum.Net, currency), count(sum.Payments, "payment"), days),
 	}
-	type measure struct {
-		series
-		of func(report.Money) money.Amount
+	// Payouts move what was earned before, and would dwarf it. They are charted
+	// only in a currency that has nothing else.
+	measures := moved(earnings, sum)
+	if len(measures) == 0 {
+		measures = moved(transfers, sum)
+		c.Summary = fmt.Sprintf("%s %s paid in and %s %[2]s paid out in %[4]d days.", amount(sum.PaidIn, currency), currency, amount(sum.PaidOut, currency), days)
 	}
-	measures := slices.DeleteFunc([]measure{
-		{series{"Gross", "first", false}, func(m report.Money) money.Amount { return m.Gross }},
-		{series{"Paid in", "fourth", false}, func(m report.Money) money.Amount { return m.PaidIn }},
-		{series{"Refunded", "second", true}, func(m report.Money) money.Amount { return m.Refunded }},
-		{series{"Disputed", "third", true}, func(m report.Money) money.Amount { return m.Disputed }},
-		{series{"Paid out", "quiet", true}, func(m report.Money) money.Amount { return m.PaidOut }},
-	}, func(m measure) bool { return !m.of(sum).Positive() })
 	for _, m := range measures {
-		c.Series, c.Columns = append(c.Series, m.series), append(c.Columns, m.Name)
-	}
-	if sum.Payments == 0 {
-		c.Summary = fmt.Sprintf("No payment was made in %s in %d days, but other money moved.", currency, days)
+		c.Series = append(c.Series, m.series)
 	}
 	byDay := map[string][]report.Money{}
 	for _, row := range rows {

@@ -147,9 +147,6 @@ func volumeChart(first time.Time, days int, counts []projections.Count) *chart {
 		byDay[n.Day] = parts
 	}
 	c, total := &chart{Title: "Events received per day", Series: outcomes}, int64(0)
-	for _, s := range outcomes {
-		c.Columns = append(c.Columns, s.Name)
-	}
 	for i := range days {
 		d := day{Date: first.AddDate(0, 0, i)}
 		if parts, ok := byDay[fact.TimeOf(d.Date)]; ok {

@@ -22,7 +22,7 @@ const retrySeconds = 5
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"ago": ago, "amount": amount, "badge": badge, "changes": changesOf, "clip": clip, "count": count, "comma": comma,
 	"keyLink": keyLink, "eventLink": eventLink, "instant": instant, "label": label, "noun": noun,
-	"ordinal": humanize.Ordinal, "prose": prose, "sentence": sentence,
+	"dotted": dotted, "minute": minute, "ordinal": humanize.Ordinal, "prose": prose, "sentence": sentence,
 }).ParseFS(files, "templates/*.html"))
 
 // page is what a handler has to show.

@@ -99,6 +99,12 @@ func count(n any, singular string) string {
 
 func instant(t fact.Time) string { return t.Std().Format("2 Jan 2006, 15:04:05") }
 
+// minute is for lists, where columns are dear.
+func minute(t fact.Time) string { return t.Std().Format("2 Jan 2006, 15:04") }
+
+// dotted splits an event's type where a narrow line may break.
+func dotted(text string) []string { return strings.SplitAfter(clip(text), ".") }
+
 func ago(t fact.Time) string { return humanize.RelTime(t.Std(), time.Now(), "ago", "from now") }
 
 // tones gives the colour of a status, an outcome or a reason for attention.

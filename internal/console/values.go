@@ -106,9 +106,13 @@ func (d document) Get(name string) value {
 // headed names the fields that a page has in its heading.
 var headed = []string{"id", "source", "status", "flags", "version"}
 
-// Fields returns the fields that are known, in the order of the API.
+// standing moves the amount before the other fields, and the bookkeeping after.
+var standing = map[string]int{"amount": -2, "refunded_amount": -1, "provider": 1, "provider_status": 1, "updated_at": 1, "metadata": 2}
+
+// Fields returns the fields that are known.
 func (d document) Fields() (known []field) {
-	for _, name := range resource.Fields(d.Kind) {
+	names := slices.SortedStableFunc(slices.Values(resource.Fields(d.Kind)), func(a, b string) int { return standing[a] - standing[b] })
+	for _, name := range names {
 		withAmount := name == "currency" && d.Get("amount").Known()
 		if v := d.Get(name); v.Known() && !withAmount && !slices.Contains(headed, name) {
 			known = append(known, field{label(name), v})
