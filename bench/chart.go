@@ -46,7 +46,7 @@ func (b *bench) writeChart() error {
 		return nil
 	}
 	if len(b.panels) == 0 {
-		return fmt.Errorf("nothing to draw in %s: the chart shows the sections throughput and slow-disk", b.chart)
+		return fmt.Errorf("nothing to draw in %s: the chart compares systems in the sections throughput and slow-disk", b.chart)
 	}
 	return os.WriteFile(b.chart, drawChart(b.panels), 0o644)
 }

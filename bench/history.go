@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"iter"
+	"math"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/paystate/paystate/internal/provider/stripe"
@@ -33,15 +36,28 @@ func (b *bench) newHistory(events int, bodies string) history {
 }
 
 // deliveries streams the events with repeats and disorder.
-func (h history) deliveries() iter.Seq[sample.Event] {
-	return sample.Disorder(sample.Generate(h.Options), h.Seed, disorderWindow, repeatShare)
+func (h history) deliveries() iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		own := h.ownIDs()
+		for e := range sample.Disorder(sample.Generate(h.Options), h.Seed, disorderWindow, repeatShare) {
+			if !yield([]byte(own.Replace(string(e.Body)))) {
+				return
+			}
+		}
+	}
 }
 
-func (h history) bodies() (bodies [][]byte) {
-	for e := range h.deliveries() {
-		bodies = append(bodies, e.Body)
-	}
-	return bodies
+func (h history) bodies() [][]byte { return slices.Collect(h.deliveries()) }
+
+// ownIDs marks the merchant's own ids, which every history counts from the same number.
+func (h history) ownIDs() *strings.Replacer {
+	return strings.NewReplacer("user-", fmt.Sprintf("user-%d-", h.Seed), "order-", fmt.Sprintf("order-%d-", h.Seed))
+}
+
+// eventsFor returns how many events make a little over so many resources.
+func (b *bench) eventsFor(resources int) int {
+	const trial, margin = 50_000, 1.01
+	return int(math.Ceil(margin * float64(resources) * trial / float64(truthOf(b.newHistory(trial, smallBodies)).size())))
 }
 
 func meanSize(bodies [][]byte) (size int) {

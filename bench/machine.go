@@ -30,6 +30,9 @@ func (b *bench) describeMachine() error {
 		"The load average was %.1f at the start, on %s. Command: `%s`.",
 		runtime.NumCPU(), cpus[0].ModelName, float64(*memory.MemTotalBytes)/1e9, strings.TrimSpace(string(kernel)), runtime.Version(),
 		millis(sync), load.Load1, time.Now().Format(time.DateOnly), strings.Join(append([]string{"go run ./bench"}, os.Args[1:]...), " "))
+	if b.repeats > 1 {
+		paragraph("A figure with a range after it is the median of %d runs, with their lowest and highest.", b.repeats)
+	}
 	return nil
 }
 

@@ -12,9 +12,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/paystate/paystate/internal/process"
@@ -29,6 +31,15 @@ type section struct {
 var sections = []section{
 	{"throughput", (*bench).throughput},
 	{"slow-disk", (*bench).slowDisk},
+	{"latency", (*bench).latency},
+	{"feed", (*bench).feedCost},
+	{"correctness", (*bench).correctness},
+	{"extremes", (*bench).extremes},
+	{"connections", (*bench).stuckConnections},
+	// These three build on one data set.
+	{"growth", (*bench).grow},
+	{"transfer", (*bench).transfer},
+	{"queries", (*bench).queries},
 }
 
 // bench is one run.
@@ -45,6 +56,8 @@ type bench struct {
 	panels  []panel
 	// baselineRate is the baseline's median on small bodies, once measured.
 	baselineRate float64
+	// large is the shared data set, once a section has asked for it.
+	large *dataSet
 }
 
 func main() { process.Main(run) }
@@ -59,11 +72,15 @@ func run(ctx context.Context, args []string) error {
 	} else if err != nil {
 		return err
 	}
+	// A closed terminal or pipe must not leave servers behind either.
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGPIPE)
+	defer stop()
 	b := &bench{options: opts, end: time.Now().Truncate(time.Hour)}
 	if b.dir, err = os.MkdirTemp("", "paystate-bench-"); err != nil {
 		return err
 	}
 	defer remove(b.dir)
+	defer b.dropLarge()
 	if err := b.prepare(ctx); err != nil {
 		return err
 	}
@@ -81,8 +98,8 @@ func run(ctx context.Context, args []string) error {
 			return errors.New("interrupted")
 		}
 		if err != nil {
-			progress("%s failed: %v", s.name, err)
 			paragraph("**The section %s failed.**", s.name)
+			b.dropLarge() // it may be half loaded
 			failures = append(failures, fmt.Errorf("%s: %w", s.name, err))
 		}
 	}

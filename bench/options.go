@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -43,8 +44,8 @@ func parseOptions(args []string) (options, error) {
 	if err == nil && quick {
 		o, _, err = parseOver(quickSizes, args)
 	}
-	if err == nil && min(o.events, o.repeats, o.resources, o.payments, o.stuck, int(o.limit), int(o.span)) < 1 {
-		err = fmt.Errorf("every size, count and time must be above zero")
+	if err == nil && (min(o.events, o.resources) < 1000 || min(o.repeats, o.payments, o.stuck) < 1 || min(o.limit, o.span) < time.Second) {
+		err = errors.New("-events and -resources must be at least 1000, -limit and -span at least 1s, and other counts at least 1")
 	}
 	return o, err
 }
@@ -64,7 +65,7 @@ func parseOver(defaults sizes, args []string) (o options, quick bool, err error)
 	choose(f, &o.systems, "systems", "systems to compare", serveName, ingestName, baselineName, peerName)
 	choose(f, &o.bodies, "bodies", "sizes of body for throughput", smallBodies, realBodies)
 	f.BoolVar(&quick, "quick", false, "a smoke run: every section, at sizes too small to judge a target")
-	f.IntVar(&o.events, "events", o.events, "events in a run of throughput")
+	f.IntVar(&o.events, "events", o.events, "events in a run of throughput; half as many on the slow disk")
 	f.IntVar(&o.repeats, "repeats", o.repeats, "runs behind each median")
 	f.DurationVar(&o.limit, "limit", o.limit, "how long the baseline and the peer are timed, if the events last")
 	f.DurationVar(&o.span, "span", o.span, "how long a latency is sampled")

@@ -18,6 +18,7 @@ import (
 const (
 	token       = "only-for-the-benchmark-on-loopback"
 	settleEvery = 10 * time.Millisecond
+	rest        = 2 * time.Second
 	// stallTimeout is how long projection may make no progress.
 	stallTimeout = 2 * time.Minute
 )
@@ -83,6 +84,42 @@ func (p *paystate) launch(ctx context.Context) (err error) {
 	return err
 }
 
+// restart ends the process in the way given, and returns how long the next takes to be ready.
+func (p *paystate) restart(ctx context.Context, end func(*cluster.Process)) (time.Duration, error) {
+	end(p.main)
+	start := time.Now()
+	err := p.launch(ctx)
+	return time.Since(start), err
+}
+
+// take delivers bodies over so many connections, until they are queryable.
+func (p *paystate) take(ctx context.Context, name string, bodies [][]byte, connections int) (usage, error) {
+	requests := signed(source, bodies)
+	senders, err := dialPool(ctx, p.webhooks, connections)
+	if err != nil {
+		return usage{}, err
+	}
+	defer senders.close()
+	return p.measure(ctx, name, func() error {
+		if _, err := senders.flood(ctx, requests, 0); err != nil {
+			return err
+		}
+		return p.settle(ctx)
+	})
+}
+
+// idleMemory is the resident memory after a rest.
+func (p *paystate) idleMemory(ctx context.Context) (float64, error) {
+	err := sleep(ctx, rest)
+	return float64(memoryOf(p.main.PID()).VmRSS), err
+}
+
+// apiRequest prepares a GET of the API.
+func apiRequest[In, Out any](route wire.Route[In, Out], in In) request {
+	target, _ := route.Target(in)
+	return request{head: fmt.Appendf(nil, "GET %s HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n\r\n", target, token)}
+}
+
 // stop does not drain, since the directory is about to go.
 func (p *paystate) stop() {
 	for _, process := range []*cluster.Process{p.projector, p.main} {
@@ -141,5 +178,5 @@ func (p *paystate) check(ctx context.Context, h history, _ [][]byte) (err error)
 			return err
 		}
 	}
-	return p.checkTruth(ctx, h)
+	return p.checkTruth(ctx, truthOf(h))
 }

@@ -58,18 +58,18 @@ type target struct {
 // atLeast records a target, unless its figure is NaN for want of a system.
 func (b *bench) atLeast(measure string, got, goal float64, format func(float64) string) {
 	if !math.IsNaN(got) {
-		b.targets = append(b.targets, target{measure, "at least " + round(format(goal)), format(got), got >= goal})
+		b.targets = append(b.targets, target{measure, "at least " + trimZeros(format(goal)), format(got), got >= goal})
 	}
 }
 
 // under is atLeast for a figure that should be low.
 func (b *bench) under(measure string, got, goal float64, format func(float64) string) {
 	if !math.IsNaN(got) {
-		b.targets = append(b.targets, target{measure, "under " + round(format(goal)), format(got), got < goal})
+		b.targets = append(b.targets, target{measure, "under " + trimZeros(format(goal)), format(got), got < goal})
 	}
 }
 
-func round(figure string) string { return strings.Replace(figure, ".00", "", 1) }
+func trimZeros(figure string) string { return strings.Replace(figure, ".00", "", 1) }
 
 func (b *bench) printTargets() {
 	if len(b.targets) == 0 {

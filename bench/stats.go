@@ -18,6 +18,7 @@ func (s series) quantile(q float64) float64 {
 }
 
 func (s series) median() float64 { return s.quantile(0.5) }
+func (s series) p99() float64    { return s.quantile(0.99) }
 
 // spread is the median, with the lowest and the highest if there are several.
 func (s series) spread(format func(float64) string) string {

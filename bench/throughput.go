@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -26,6 +27,7 @@ type lap struct {
 
 func (l lap) acknowledged() float64 { return float64(l.timed) / l.acknowledging.Seconds() }
 func (l lap) queryable() float64    { return l.rate(l.timed) }
+func (l lap) cpuEach() float64      { return l.cpu / float64(l.timed) }
 
 // race holds the laps of each system, on one history.
 type race map[string][]lap
@@ -36,10 +38,10 @@ func (r race) median(name string, figure func(lap) float64) float64 {
 
 func (b *bench) throughput(ctx context.Context) error {
 	heading("Throughput")
-	paragraph("Deliveries a second over %d connections: the median of %d runs, with the lowest and the highest. "+
-		"%s of the events come twice, and all are shuffled within %s.", connections, b.repeats, percent(repeatShare), count(disorderWindow))
+	paragraph("Deliveries a second over %d connections. %s of the events come twice, and all are shuffled within %s.",
+		connections, percent(repeatShare), count(disorderWindow))
 	for _, bodies := range b.bodies {
-		r, err := b.race(ctx, bodies+" bodies", bodies, ownDisk, b.systems)
+		r, err := b.race(ctx, bodies+" bodies", b.newHistory(b.events, bodies), ownDisk, b.systems)
 		if err != nil {
 			return err
 		}
@@ -56,8 +58,8 @@ func (b *bench) throughput(ctx context.Context) error {
 
 func (b *bench) slowDisk(ctx context.Context) error {
 	heading("Slow disk")
-	paragraph("The same, with %v added to every `fsync` and `fdatasync`.", syncDelay)
-	r, err := b.race(ctx, "slow disk", smallBodies, slowDisk, b.systems)
+	paragraph("Deliveries a second, with %d ms added to every `fsync` and `fdatasync`.", syncDelay.Milliseconds())
+	r, err := b.race(ctx, "slow disk", b.newHistory((b.events+1)/2, smallBodies), slowDisk, b.systems)
 	if err != nil {
 		return err
 	}
@@ -65,10 +67,25 @@ func (b *bench) slowDisk(ctx context.Context) error {
 	return nil
 }
 
+// toBaseline returns a rate as a multiple of the baseline's, which it measures
+// if the section throughput has not. Without the baseline that is NaN.
+func (b *bench) toBaseline(ctx context.Context, rate float64) (float64, error) {
+	if !b.runs(baselineName) {
+		return math.NaN(), nil
+	}
+	if b.baselineRate == 0 {
+		r, err := b.race(ctx, "for reference", b.newHistory(b.events, smallBodies), ownDisk, []string{baselineName})
+		if err != nil {
+			return 0, err
+		}
+		b.baselineRate = r.median(baselineName, lap.queryable)
+	}
+	return rate / b.baselineRate, nil
+}
+
 // race has the systems take turns, so that a drift in the machine's speed falls
 // on all alike, and prints their table.
-func (b *bench) race(ctx context.Context, title, size string, d disk, systems []string) (race, error) {
-	h := b.newHistory(b.events, size)
+func (b *bench) race(ctx context.Context, title string, h history, d disk, systems []string) (race, error) {
 	bodies, r := h.bodies(), race{}
 	for range b.repeats {
 		for _, name := range systems {
@@ -82,9 +99,11 @@ func (b *bench) race(ctx context.Context, title, size string, d disk, systems []
 			}
 		}
 	}
-	title = fmt.Sprintf("%s%s, %s bytes each", strings.ToUpper(title[:1]), title[1:], count(meanSize(bodies)))
+	title = fmt.Sprintf("%s%s, %s bytes a body", strings.ToUpper(title[:1]), title[1:], count(meanSize(bodies)))
 	r.print(title, systems)
-	b.panels = append(b.panels, r.panel(title, systems))
+	if len(systems) > 1 {
+		b.panels = append(b.panels, r.panel(title, systems))
+	}
 	return r, nil
 }
 
@@ -116,7 +135,7 @@ func (b *bench) lap(ctx context.Context, name, title string, s system, h history
 	if err != nil {
 		return l, err
 	}
-	progress("  %s, %s: %s/s acknowledged, %s/s done, %s of CPU each", name, title, whole(l.acknowledged()), whole(l.queryable()), micros(l.cpu/float64(l.timed)))
+	progress("  %s, %s: %s/s acknowledged, %s/s done, %s of CPU each", name, title, whole(l.acknowledged()), whole(l.queryable()), micros(l.cpuEach()))
 	l.delivered = warm + l.timed
 	err = s.check(ctx, h, bodies[:l.delivered])
 	if p, ok := s.(*peer); ok {
@@ -135,7 +154,7 @@ func (r race) print(title string, systems []string) {
 		rows = append(rows, []string{
 			titles[name], seriesOf(r[name], lap.acknowledged).spread(whole), queryable,
 			whole(r.median(name, func(l lap) float64 { return float64(l.timed) })),
-			micros(r.median(name, func(l lap) float64 { return l.cpu / float64(l.timed) })),
+			micros(r.median(name, lap.cpuEach)),
 			micros(r.median(name, func(l lap) float64 { return l.loadCPU / float64(l.timed) })),
 		})
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -50,19 +51,41 @@ func (r row) plain() row {
 	return r
 }
 
-// checkTruth fails unless paystate holds exactly the resources of the histories.
-func (p *paystate) checkTruth(ctx context.Context, histories ...history) error {
+// truth holds what should be stored, by kind and id.
+type truth map[fact.Kind]map[string]row
+
+func truthOf(h history) truth {
+	t := truth{}
+	t.add(h)
+	return t
+}
+
+func (t truth) add(h history) {
+	own := h.ownIDs()
+	for r := range sample.Truth(h.Options) {
+		r.User, r.Reference = own.Replace(r.User), own.Replace(r.Reference)
+		t.put(r.Kind, trueRow(r).plain())
+	}
+}
+
+func (t truth) put(kind fact.Kind, r row) {
+	if t[kind] == nil {
+		t[kind] = map[string]row{}
+	}
+	t[kind][r.ID] = r
+}
+
+func (t truth) size() (n int) {
+	for _, rows := range t {
+		n += len(rows)
+	}
+	return n
+}
+
+// checkTruth fails unless paystate holds exactly what it should.
+func (p *paystate) checkTruth(ctx context.Context, want truth) error {
 	if err := p.settle(ctx); err != nil {
 		return err
-	}
-	want := map[fact.Kind]map[string]row{}
-	for _, kind := range fact.Kinds {
-		want[kind] = map[string]row{}
-	}
-	for _, h := range histories {
-		for r := range sample.Truth(h.Options) {
-			want[r.Kind][r.ID] = trueRow(r).plain()
-		}
 	}
 	for _, kind := range fact.Kinds {
 		exported, into := io.Pipe()
@@ -71,7 +94,7 @@ func (p *paystate) checkTruth(ctx context.Context, histories ...history) error {
 			_, err := client.Download(ctx, p.api, wire.Export(kind), wire.ExportQuery{Format: wire.JSONLines}, into)
 			return into.CloseWithError(err)
 		})
-		err := compareRows(exported, want[kind])
+		err := compareRows(exported, maps.Clone(want[kind]))
 		_ = exported.Close() // ends a download that is no longer read
 		_ = export.Wait()    // its error came through the pipe
 		if err != nil {

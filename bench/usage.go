@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"runtime"
 	"slices"
 	"time"
 
@@ -16,11 +17,12 @@ type usage struct {
 	// cpu and loadCPU are the seconds that the system and this program computed.
 	cpu, loadCPU float64
 	// peak is the most resident memory seen in the system's first process.
-	peak uint64
+	peak float64
 }
 
 // meter runs work, and watches processes meanwhile.
 func meter(work func() error, pids ...int) (u usage, err error) {
+	runtime.GC() // now, and so seldom during the work
 	done, peak := make(chan struct{}), make(chan uint64)
 	go func() {
 		var most uint64
@@ -40,8 +42,12 @@ func meter(work func() error, pids ...int) (u usage, err error) {
 	u.elapsed = time.Since(start)
 	close(done)
 	u.loadCPU = statOf(os.Getpid()).CPUTime() - loadCPU
-	u.cpu, u.peak = familyCPU(pids)-cpu, <-peak
+	u.cpu, u.peak = familyCPU(pids)-cpu, float64(<-peak)
 	return u, err
+}
+
+func (u usage) plus(v usage) usage {
+	return usage{u.elapsed + v.elapsed, u.cpu + v.cpu, u.loadCPU + v.loadCPU, max(u.peak, v.peak)}
 }
 
 func (u usage) rate(n int) float64 { return float64(n) / u.elapsed.Seconds() }
