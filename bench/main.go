@@ -72,8 +72,10 @@ func run(ctx context.Context, args []string) error {
 	} else if err != nil {
 		return err
 	}
-	// A closed terminal or pipe must not leave servers behind either.
-	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGPIPE)
+	// A closed terminal or pipe must not leave servers behind either. SIGPIPE
+	// is only disarmed, since a stuck client's closed socket raises it too.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
 	defer stop()
 	b := &bench{options: opts, end: time.Now().Truncate(time.Hour)}
 	if b.dir, err = os.MkdirTemp("", "paystate-bench-"); err != nil {

@@ -89,7 +89,7 @@ func parseOver(defaults sizes, args []string) (o options, quick bool, err error)
 // choose adds a flag that picks some of all.
 func choose(f *flag.FlagSet, picked *[]string, name, usage string, all ...string) {
 	*picked = all
-	f.Func(name, usage+", some of `"+strings.Join(all, ",")+"`", func(list string) error {
+	f.Func(name, usage+": a `list` of some of "+strings.Join(all, ","), func(list string) error {
 		*picked = strings.Split(list, ",")
 		for _, word := range *picked {
 			if !slices.Contains(all, word) {
