@@ -162,6 +162,7 @@ func (f *fleet) verify(acked []delivery) {
 }
 
 func TestClusterOutlivesAnyOneFailure(t *testing.T) {
+	t.Parallel()
 	f := newFleet(t)
 	must(t, f.StartHosts(t.Context()))
 	l := f.load()
@@ -246,6 +247,7 @@ func TestClusterWithNoQuorumRefusesAndRecovers(t *testing.T) {
 }
 
 func TestClusterTakesOverFromTheEmbeddedServer(t *testing.T) {
+	t.Parallel()
 	s, file := newSite(t).start(), filepath.Join(t.TempDir(), "move.backup")
 	acked := s.fill(300)
 	s.verify(acked)

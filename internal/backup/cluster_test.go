@@ -20,9 +20,9 @@ import (
 	"github.com/paystate/paystate/internal/subscriber"
 )
 
-// emptyCluster starts three servers in this process, and returns the
+// emptyCluster starts three servers in this process, and returns them with the
 // configurations of two hosts that use them.
-func emptyCluster(t *testing.T) (a, b *config.Config) {
+func emptyCluster(t *testing.T) (servers []*server.Server, a, b *config.Config) {
 	t.Helper()
 	c, err := cluster.New(cluster.Options{Dir: t.TempDir()})
 	check(t, err)
@@ -33,6 +33,7 @@ func emptyCluster(t *testing.T) (a, b *config.Config) {
 		ns, err := server.NewServer(opts)
 		check(t, err)
 		ns.Start()
+		servers = append(servers, ns)
 		t.Cleanup(ns.WaitForShutdown)
 		t.Cleanup(ns.Shutdown)
 	}
@@ -40,16 +41,17 @@ func emptyCluster(t *testing.T) (a, b *config.Config) {
 	check(t, err)
 	b, err = config.Load(c.Hosts[1].Config)
 	check(t, err)
-	return a, b
+	return servers, a, b
 }
 
 func TestMoveToAClusterAndBack(t *testing.T) {
+	t.Parallel()
 	embedded := filled(t, 300)
 	_, err := subscriber.New(embedded.JS, subscriber.Server{}).Add(t.Context(), subscriber.Spec{Name: "shipping"})
 	check(t, err)
 	next(t, embedded.JS, changes.Stream, "shipping")
 	path := save(t, take(t, embedded))
-	a, b := emptyCluster(t)
+	servers, a, b := emptyCluster(t)
 
 	// A restore whose process dies cannot clean up. What it leaves is no log.
 	crash := errors.New("crash")
@@ -81,6 +83,12 @@ func TestMoveToAClusterAndBack(t *testing.T) {
 	}
 
 	check(t, backup.Restore(t.Context(), a, path, zerolog.Nop()))
+	for _, ns := range servers {
+		// The log, the feed, a key and a rejected delivery.
+		if own, err := ns.Jsz(nil); err != nil || own.Messages != 300+300+1+1 {
+			t.Errorf("%s does not have all 602 messages: %+v, %v", ns.Name(), own, err)
+		}
+	}
 	if err := backup.Restore(t.Context(), b, path, zerolog.Nop()); !errors.Is(err, backup.ErrNotEmpty) {
 		t.Errorf("a second restore: %v, want %v", err, backup.ErrNotEmpty)
 	}

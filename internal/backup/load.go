@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/nats-io/jsm.go"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -29,10 +28,7 @@ const (
 	// stream is whole. Nothing opens a log without an id, and the next restore
 	// knows by this key that it may start over.
 	restoringKey = "paystate.restoring"
-	pollEvery    = 100 * time.Millisecond
 	reachTimeout = time.Second
-	// replicaPatience lets followers copy a large log from its leader.
-	replicaPatience = time.Hour
 )
 
 // loader creates a backup's streams on a server.
@@ -148,30 +144,16 @@ func (l loader) create(ctx context.Context, s stored) error {
 	if state.LastSeq != s.State.LastSeq {
 		return fmt.Errorf("the server stored it up to message %d of %d", state.LastSeq, s.State.LastSeq)
 	}
-	return l.awaitReplicas(ctx, settings.Name)
+	return nil
 }
 
-// awaitReplicas waits for the followers, because a cluster reports a restore as
-// done when only the leader has the messages.
-func (l loader) awaitReplicas(ctx context.Context, name string) error {
-	return poll(ctx, replicaPatience, func(ctx context.Context) error {
-		stream, err := l.js.Stream(ctx, name)
-		if err == nil && !replicated(stream.CachedInfo()) {
-			err = errors.New("its replicas have not caught up")
-		}
-		return err
-	})
-}
-
-func replicated(info *jetstream.StreamInfo) bool {
-	if info.Config.Replicas == 1 {
-		return true
-	}
-	return info.Cluster != nil && info.Cluster.Leader != "" && len(info.Cluster.Replicas) == info.Config.Replicas-1 &&
-		!slices.ContainsFunc(info.Cluster.Replicas, func(peer *jetstream.PeerInfo) bool { return !peer.Current || peer.Lag > 0 })
-}
-
+// commit gives the log its id, once every server has every stream.
 func (l loader) commit(ctx context.Context, logID string) error {
+	if l.cfg.NATS.Replicas > 1 {
+		if err := awaitReplicas(ctx, l.js); err != nil {
+			return err
+		}
+	}
 	log, err := l.js.Stream(ctx, eventlog.Stream)
 	if err != nil {
 		return err
@@ -180,11 +162,5 @@ func (l loader) commit(ctx context.Context, logID string) error {
 	settings.Metadata[eventlog.IDKey] = logID
 	delete(settings.Metadata, restoringKey)
 	_, err = l.js.UpdateStream(ctx, settings)
-	return err
-}
-
-func poll(ctx context.Context, limit time.Duration, try func(context.Context) error) error {
-	_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, try(ctx) },
-		backoff.WithBackOff(backoff.NewConstantBackOff(pollEvery)), backoff.WithMaxElapsedTime(limit))
 	return err
 }
