@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -19,6 +20,7 @@ import (
 	"github.com/paystate/paystate/internal/config"
 	"github.com/paystate/paystate/internal/feed"
 	"github.com/paystate/paystate/internal/projector"
+	"github.com/paystate/paystate/internal/rejected"
 	"github.com/paystate/paystate/internal/wire"
 	"github.com/paystate/paystate/projections"
 )
@@ -38,6 +40,16 @@ type Answers struct {
 	Conn      *broker.Conn
 	Feed      *feed.Feed
 	Projector *projector.Projector
+
+	openRejected sync.Once
+	rejected     *rejected.Store
+}
+
+// Rejected returns the one store of rejected deliveries, which knows those that
+// a retry has recovered and is still removing.
+func (a *Answers) Rejected() *rejected.Store {
+	a.openRejected.Do(func() { a.rejected = rejected.New(a.Conn) })
+	return a.rejected
 }
 
 // Await returns once queries show the log up to seq, or fails after a while.

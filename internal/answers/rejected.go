@@ -21,7 +21,7 @@ const maxNamed = 5
 func (a *Answers) rejectedItems(ctx context.Context, dismissed bool) ([]projections.Item, error) {
 	ctx, cancel := context.WithTimeout(ctx, logTimeout)
 	defer cancel()
-	counts, err := rejected.New(a.Conn).Summary(ctx)
+	counts, err := a.Rejected().Summary(ctx)
 	if err != nil {
 		return nil, LogFailed(err)
 	}
@@ -64,7 +64,7 @@ func (a *Answers) rejectedItem(ctx context.Context, source string, counts []reje
 	var kept, evicted uint64
 	var names []string
 	for _, count := range counts {
-		seq, at, err := rejected.New(a.Conn).Newest(ctx, count.Source)
+		seq, at, err := a.Rejected().Newest(ctx, count.Source)
 		if err != nil {
 			return item, err
 		}

@@ -49,10 +49,15 @@ type Delivery struct {
 }
 
 // Store is the stream of rejected deliveries. It is safe for concurrent use.
-type Store struct{ conn *broker.Conn }
+type Store struct {
+	conn    *broker.Conn
+	leaving leaving
+}
 
 // New returns the store that conn reaches.
-func New(conn *broker.Conn) *Store { return &Store{conn: conn} }
+func New(conn *broker.Conn) *Store {
+	return &Store{conn: conn, leaving: leaving{lanes: map[uint64]lane{}}}
+}
 
 // Query selects a page of deliveries.
 type Query struct {
@@ -92,9 +97,13 @@ func (s *Store) List(ctx context.Context, cfg *config.Config, q Query) (Page, er
 		return page, nil
 	}
 	limit, sources := min(cmp.Or(max(q.Limit, 0), DefaultLimit), MaxLimit), newJudge(cfg)
+	leaving := s.leaving.snapshot()
 	for d, err := range s.scan(ctx, broker.RejectedPrefix+cmp.Or(q.Source, "*")+".>", q.After) {
 		if err != nil {
 			return Page{}, err
+		}
+		if _, gone := leaving[d.seq]; gone {
+			continue
 		}
 		if len(page.Items) == limit {
 			page.NextCursor = page.Items[limit-1].Seq
@@ -125,7 +134,7 @@ type Count struct {
 
 // Summary counts the deliveries by name, in order, and reads none of them.
 func (s *Store) Summary(ctx context.Context) ([]Count, error) {
-	lanes, err := s.usage(ctx)
+	lanes, err := s.waiting(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -137,8 +146,8 @@ func (s *Store) Summary(ctx context.Context) ([]Count, error) {
 	for name, n := range evicted {
 		byName[name] = Count{Source: name, Evicted: n}
 	}
-	for l, used := range lanes {
-		byName[l.name] = Count{Source: l.name, Kept: byName[l.name].Kept + used.count, Evicted: evicted[l.name]}
+	for l, n := range lanes {
+		byName[l.name] = Count{Source: l.name, Kept: byName[l.name].Kept + n, Evicted: evicted[l.name]}
 	}
 	counts := slices.AppendSeq([]Count{}, maps.Values(byName))
 	slices.SortFunc(counts, func(a, b Count) int { return cmp.Compare(a.Source, b.Source) })

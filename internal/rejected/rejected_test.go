@@ -330,3 +330,25 @@ func FuzzFormat(f *testing.F) {
 		}
 	})
 }
+
+func TestALargeRetryDoesNotWaitForItsOverwrites(t *testing.T) {
+	r := start(t, 64<<20)
+	r.keep(delivery("shop", "suby", "forged", "forged"))
+	r.flood(r.keeper, 2*removedAtOnce, func(i int) Delivery { return delivery("shop", "suby", "rotated", fmt.Sprint("genuine", i)) })
+	r.cfg.Sources["shop"] = source("suby", "rotated")
+	if n := len(r.retry(Route{}, 1)); n != 2*removedAtOnce {
+		t.Errorf("recovered %d", n)
+	}
+	// However far the overwriting has got, only the forgery shows.
+	for deadline, done := time.Now().Add(time.Minute), false; !done; {
+		done = len(r.leaving.snapshot()) == 0
+		r.equal(r.ids(""), "forged")
+		r.equal(r.retry(Route{}, 1))
+		if kept := r.counts()["shop"].Kept; kept != 1 || time.Now().After(deadline) {
+			t.Fatalf("%d are counted, and %d are leaving", kept, len(r.leaving.snapshot()))
+		}
+	}
+	if r.onDisk("genuine") {
+		t.Error("the recovered deliveries are still in the stream's files")
+	}
+}

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/paystate/paystate/eventlog"
 	"github.com/paystate/paystate/internal/config"
 	"github.com/paystate/paystate/internal/provider/registry"
@@ -53,12 +51,14 @@ func (s *Store) Retry(ctx context.Context, cfg *config.Config, route Route) (Out
 		return Outcome{}, fmt.Errorf("%w: %q is unknown or retired; the sources are: %s", ErrRoute, route.Into, strings.Join(sources.names, ", "))
 	}
 	r := recovery{log: s.conn.Log, settings: cfg.Settings()}
-	var recovered []uint64
+	var recovered []stored
+	leaving, seen := s.leaving.snapshot(), 0
 	for d, err := range s.scan(ctx, allSubjects, 0) {
 		if err != nil {
 			return r.Outcome, err
 		}
-		if route.From != "" && d.Source != route.From {
+		seen++
+		if _, gone := leaving[d.seq]; gone || route.From != "" && d.Source != route.From {
 			continue
 		}
 		into, ok := sources.destination(d.Delivery, route)
@@ -69,12 +69,12 @@ func (s *Store) Retry(ctx context.Context, cfg *config.Config, route Route) (Out
 		if err := r.add(ctx, into, d.Delivery); err != nil {
 			return r.Outcome, err
 		}
-		recovered = append(recovered, d.seq)
+		recovered = append(recovered, stored{seq: d.seq, lane: d.lane})
 	}
 	if err := r.flush(ctx); err != nil {
 		return r.Outcome, err
 	}
-	if err := s.remove(ctx, recovered); err != nil {
+	if err := s.remove(ctx, recovered, len(recovered) == seen); err != nil {
 		return r.Outcome, fmt.Errorf("remove the recovered deliveries: %w; they are in the log, and a second retry removes them", err)
 	}
 	return r.Outcome, nil
@@ -140,25 +140,4 @@ func (r *recovery) introduce(ctx context.Context) error {
 		}
 	}
 	return r.log.SyncSettings(ctx, missing)
-}
-
-// remove leaves no bytes behind, since a later erasure could not find them.
-func (s *Store) remove(ctx context.Context, seqs []uint64) error {
-	if len(seqs) == 0 {
-		return nil
-	}
-	state, err := s.state(ctx)
-	if err != nil {
-		return err
-	}
-	// Each secure delete rewrites a block, while emptying the stream drops its files.
-	if n := uint64(len(seqs)); seqs[0] == state.FirstSeq && seqs[n-1] == state.LastSeq && n == state.LastSeq-state.FirstSeq+1 {
-		return s.conn.Rejected.Purge(ctx, jetstream.WithPurgeSequence(state.LastSeq+1))
-	}
-	for _, seq := range seqs {
-		if err := eventlog.SecureDelete(ctx, s.conn.Rejected, seq); err != nil {
-			return err
-		}
-	}
-	return nil
 }
