@@ -36,7 +36,12 @@ func ParseKind(name string) (Kind, error) {
 }
 
 // Singular names one resource of the kind.
-func (k Kind) Singular() string { return strings.TrimSuffix(string(k), "s") }
+func (k Kind) Singular() string {
+	if stem, ok := strings.CutSuffix(string(k), "ies"); ok {
+		return stem + "y"
+	}
+	return strings.TrimSuffix(string(k), "s")
+}
 
 // Key identifies a resource.
 type Key struct {

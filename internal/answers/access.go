@@ -28,7 +28,7 @@ func (a *Answers) Access(ctx context.Context, q wire.AccessQuery) (access.Answer
 	if err := a.Projector.Fresh(); err != nil {
 		return access.Answer{}, err
 	}
-	holdings, err := a.Store.Holdings(ctx, projections.Who{Customer: q.Customer, User: q.User, Source: q.Source}, at)
+	holdings, err := a.Store.Holdings(ctx, projections.Who{Customer: mendEmail(q.Customer), User: q.User, Source: q.Source}, at)
 	if err != nil {
 		return access.Answer{}, err
 	}
@@ -78,7 +78,12 @@ func (a *Answers) Overview(ctx context.Context, ref wire.Ref) (wire.Overview, er
 	if a.CheckSource(ref.Source) != nil {
 		return page, a.orMissing(projections.ErrNotFound, "customer", ref)
 	}
-	var err error
+	err := a.CheckCustomer(ctx, ref.Source, ref.ID)
+	if _, mistaken := errors.AsType[*projections.InvalidError](err); mistaken {
+		return page, a.missing(ref.Source, "%v", err)
+	} else if err != nil {
+		return page, err
+	}
 	page.Customer, err = a.Store.Get(ctx, fact.Key{Kind: fact.Customers, Source: ref.Source, ID: ref.ID}, 0)
 	if err != nil && !errors.Is(err, projections.ErrNotFound) {
 		return page, err

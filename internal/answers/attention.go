@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/domain/fact"
+	"github.com/paystate/paystate/internal/rejected"
 	"github.com/paystate/paystate/internal/wire"
 	"github.com/paystate/paystate/projections"
 )
@@ -27,7 +28,7 @@ func (a *Answers) Attention(ctx context.Context, q wire.AttentionQuery) (page wi
 	if err := checkReason(q.Reason); err != nil {
 		return page, err
 	}
-	if q.Source != "" {
+	if q.Source != "" && q.Source != rejected.Unknown {
 		if err := a.CheckSource(q.Source); err != nil {
 			return page, err
 		}
@@ -43,7 +44,7 @@ func (a *Answers) Attention(ctx context.Context, q wire.AttentionQuery) (page wi
 		q.Cursor = ""
 	}
 	var next string
-	if room := limit - len(page.Items); room >= 0 && q.Reason != wire.RejectedReason {
+	if room := limit - len(page.Items); room >= 0 && q.Reason != wire.RejectedReason && q.Source != rejected.Unknown {
 		var items []projections.Item
 		if items, next, err = a.stored(ctx, projections.AttentionQuery{
 			Source: q.Source, Reason: q.Reason, Dismissed: q.Dismissed, Limit: max(room, 1), Cursor: q.Cursor,
@@ -77,7 +78,7 @@ func (a *Answers) Listed(ctx context.Context, r wire.DismissRequest) (items []pr
 	}
 	items = slices.DeleteFunc(items, func(item projections.Item) bool { return item.Key != key || !allows(r.Reason, item.Reason) })
 	if err == nil && len(items) == 0 {
-		err = notFound("the attention list has no such item for %s %q of source %s; it may be settled or dismissed already", key.Kind, key.ID, key.Source)
+		err = notFound("the attention list has no such item for %s %q of source %s; it may be settled or dismissed already", key.Kind.Singular(), key.ID, key.Source)
 	}
 	return items, err
 }

@@ -26,7 +26,7 @@ func (d delivery) id() string { return cmp.Or(d.event.ID, d.EventID) }
 
 // Search finds the resources and events that have the text as an identifier.
 func (a *Answers) Search(ctx context.Context, q wire.SearchQuery) (found wire.Found, err error) {
-	if found.Items, err = a.Store.Search(ctx, q.Text); err != nil {
+	if found.Items, err = a.Store.Search(ctx, mendEmail(q.Text)); err != nil {
 		return found, err
 	}
 	all, err := a.deliveries(ctx, strings.TrimSpace(q.Text))

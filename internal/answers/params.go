@@ -64,14 +64,6 @@ func parseWait(text string) (time.Duration, error) {
 	return wait, nil
 }
 
-func parseFilter(kind fact.Kind, f wire.Filter) (projections.Filter, error) {
-	since, until, err := parseSpan(f.Since, f.Until, time.UTC)
-	return projections.Filter{
-		Kind: kind, Source: f.Source, CustomerID: f.CustomerID, Reference: f.Reference,
-		Status: fact.Status(f.Status), Since: since, Until: until,
-	}, err
-}
-
 func parseReport(q wire.ReportQuery) (projections.ReportQuery, error) {
 	zone, err := time.LoadLocation(q.Zone)
 	if err != nil || zone == time.Local { // "Local" would mean something else on each machine

@@ -34,7 +34,7 @@ func (a *Answers) History(ctx context.Context, kind fact.Kind, ref wire.Ref) (wi
 
 // List returns a page of resources.
 func (a *Answers) List(ctx context.Context, kind fact.Kind, q wire.ListQuery) (wire.Page[json.RawMessage], error) {
-	filter, err := parseFilter(kind, q.Filter)
+	filter, err := a.filter(ctx, kind, q.Filter)
 	if err != nil {
 		return wire.Page[json.RawMessage]{}, err
 	}
@@ -45,7 +45,7 @@ func (a *Answers) List(ctx context.Context, kind fact.Kind, q wire.ListQuery) (w
 // Export returns resources as JSON Lines, which the caller closes, and the
 // cursor after which the feed holds every change that they lack.
 func (a *Answers) Export(ctx context.Context, kind fact.Kind, f wire.Filter) (lines io.ReadCloser, cursor string, err error) {
-	filter, err := parseFilter(kind, f)
+	filter, err := a.filter(ctx, kind, f)
 	if err != nil {
 		return nil, "", err
 	}

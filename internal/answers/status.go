@@ -14,7 +14,6 @@ import (
 	"github.com/paystate/paystate/internal/ingest"
 	"github.com/paystate/paystate/internal/process"
 	"github.com/paystate/paystate/internal/projector"
-	"github.com/paystate/paystate/internal/rejected"
 	"github.com/paystate/paystate/internal/wire"
 	"github.com/paystate/paystate/projections"
 )
@@ -44,10 +43,10 @@ func (a *Answers) Status(ctx context.Context) (wire.Status, error) {
 		return s, err
 	}
 	if logErr == nil {
-		s.Rejected, logErr = rejected.New(a.Conn).Summary(ctx)
+		s.Rejected, logErr = a.Rejected().Summary(ctx)
 	}
 	if logErr == nil {
-		logErr = a.addSecrets(ctx, s.Sources)
+		logErr = a.addActivity(ctx, s.Sources)
 	}
 	if logErr != nil {
 		return s, LogFailed(logErr)
@@ -92,16 +91,26 @@ func (a *Answers) sources(ctx context.Context) ([]wire.SourceStatus, error) {
 	return all, nil
 }
 
-func (a *Answers) addSecrets(ctx context.Context, sources []wire.SourceStatus) error {
+// addActivity adds what only ingest knows.
+func (a *Answers) addActivity(ctx context.Context, sources []wire.SourceStatus) error {
 	uses, err := ingest.Activity(ctx, a.Conn.KV, a.Config())
+	if err != nil {
+		return err
+	}
 	for i := range sources {
+		repeats, err := ingest.Repeats(ctx, a.Conn.KV, sources[i].Name)
+		if err != nil {
+			return err
+		} else if repeats > 0 {
+			sources[i].Events[fact.Duplicate] += repeats
+		}
 		for _, use := range uses {
 			if use.Source == sources[i].Name {
 				sources[i].Secrets = append(sources[i].Secrets, wire.SecretStatus{LastVerifiedAt: fact.OrNull(fact.TimeOf(fact.Value(use.LastVerified)))})
 			}
 		}
 	}
-	return err
+	return nil
 }
 
 // Disk says how full the data directory's disk is, and how long it will last.

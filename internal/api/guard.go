@@ -3,6 +3,7 @@ package api
 import (
 	"crypto/sha256"
 	"crypto/subtle"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -83,6 +84,16 @@ func checkQuery(rawQuery string, declared []*huma.Param) error {
 		case strings.TrimSpace(values[0]) == "" && name != "cursor" && name != "after":
 			return answers.Invalid(name, "the value is empty; give one, or leave the parameter out")
 		}
+	}
+	return nil
+}
+
+// checkNoBody refuses parameters that were put in the body, where a dry run
+// would be overlooked. An empty object holds none.
+func checkNoBody(body io.Reader, declared []*huma.Param) error {
+	start, _ := io.ReadAll(io.LimitReader(body, 16)) // a caller that left needs no answer
+	if text := strings.TrimSpace(string(start)); text != "" && text != "{}" && text != "null" {
+		return answers.Invalid("body", "this call takes none; its parameters, which go in the URL, are: %s", queryNames(declared))
 	}
 	return nil
 }

@@ -82,6 +82,10 @@ func (s *server) erase(ctx context.Context, in wire.With[wire.EraseRequest], _ *
 	if err := s.CheckSource(source); err != nil {
 		return wire.Erased{}, err
 	}
+	// Erasure takes any text that an unapplied event mentions, and the log would keep it.
+	if err := s.CheckCustomer(ctx, source, customer); err != nil {
+		return wire.Erased{}, fmt.Errorf("nothing was erased: %w", err)
+	}
 	erasure, err := s.Projector.Erase(ctx, source, customer)
 	if errors.Is(err, projections.ErrNotFound) {
 		err = answers.Fail(http.StatusNotFound, "source %s has no customer %q, so nothing was erased; a search for their email finds the id", source, customer)

@@ -85,12 +85,6 @@ func (s *server) link(ctx context.Context, in wire.With[wire.LinkRequest]) (wire
 	if err := s.CheckSource(link.Source); err != nil {
 		return wire.Written{}, err
 	}
-	// An email would never match, and would stay in the log beyond erasure's reach.
-	if strings.Contains(link.Customer, "@") {
-		if _, err := s.Overview(ctx, wire.Ref{Source: link.Source, ID: link.Customer}); err != nil {
-			return wire.Written{}, answers.Invalid("customer", "give the provider's id of the customer, not an email; a search for the email finds it")
-		}
-	}
 	if link.Remove {
 		linked, err := s.Store.Linked(ctx, link)
 		if err != nil {
@@ -99,6 +93,8 @@ func (s *server) link(ctx context.Context, in wire.With[wire.LinkRequest]) (wire
 			return wire.Written{}, answers.Fail(http.StatusNotFound,
 				"customer %q of source %s has no such link to user %q; a user id in a payment's metadata cannot be unlinked", link.Customer, link.Source, link.User)
 		}
+	} else if err := s.CheckCustomer(ctx, link.Source, link.Customer); err != nil {
+		return wire.Written{}, err
 	}
 	seq, err := s.write(ctx, link)
 	return wire.Written{Seq: seq}, err
@@ -124,16 +120,15 @@ func (s *server) dismiss(ctx context.Context, in wire.With[wire.DismissRequest])
 }
 
 func (s *server) listRejected(ctx context.Context, q wire.RejectedQuery) (list wire.RejectedList, err error) {
-	store := rejected.New(s.Conn)
-	list.Page, err = store.List(ctx, s.Config(), rejected.Query{Source: q.Source, After: q.Cursor, Limit: q.Limit})
+	list.Page, err = s.Rejected().List(ctx, s.Config(), rejected.Query{Source: q.Source, After: q.Cursor, Limit: q.Limit})
 	if err == nil {
-		list.Sources, err = store.Summary(ctx)
+		list.Sources, err = s.Rejected().Summary(ctx)
 	}
 	return list, err
 }
 
 func (s *server) retryRejected(ctx context.Context, q wire.RetryQuery) (rejected.Outcome, error) {
-	outcome, err := rejected.New(s.Conn).Retry(ctx, s.Config(), rejected.Route(q))
+	outcome, err := s.Rejected().Retry(ctx, s.Config(), rejected.Route(q))
 	if err != nil {
 		return outcome, err
 	}

@@ -37,6 +37,9 @@ func (s *server) operation(e wire.Endpoint, content map[string]*huma.Schema) hum
 			return
 		}
 		err := checkQuery(r.URL.RawQuery, ctx.Operation().Parameters)
+		if err == nil && ctx.Operation().RequestBody == nil && e.ID != wire.Import.ID {
+			err = checkNoBody(r.Body, ctx.Operation().Parameters)
+		}
 		if err == nil && e.Admin {
 			err = s.Reach(r.Context()) // every operation needs the log, and some would wait for it without end
 		}

@@ -98,6 +98,7 @@ func (h *handler) saveActivity(ctx context.Context, gap time.Duration) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
+	h.saveRepeats(ctx)
 	for _, source := range h.sources.Load().byName {
 		for _, u := range source.uses {
 			verified := u.verified.Load()

@@ -98,6 +98,7 @@ func (h *handler) accept(ctx context.Context, w http.ResponseWriter, source *sou
 	}
 	key := recentKey(d.Source, d.Body)
 	if seq, ok := h.recent.get(key); ok {
+		source.repeats.Add(1)
 		acknowledge(w, seq)
 		return duplicate
 	}

@@ -31,9 +31,10 @@ type sources struct{ byName map[string]*source }
 type source struct {
 	provider provider.Provider
 	secrets  []string
-	// uses go with secrets. They and last are handed on at a reload.
+	// uses go with secrets. They, last and repeats are handed on at a reload.
 	uses     []*use
 	last     *atomic.Int64 // the newest verified delivery, in Unix milliseconds
+	repeats  *atomic.Int64 // answered from memory, and not yet saved
 	counters [outcomes]prometheus.Counter
 }
 
@@ -61,10 +62,10 @@ func (h *handler) adopt() {
 		if !ok || settings.Retired {
 			continue
 		}
-		s := &source{provider: p, secrets: settings.RevealSecrets(), last: new(atomic.Int64), counters: h.metrics.counters(name)}
+		s := &source{provider: p, secrets: settings.RevealSecrets(), last: new(atomic.Int64), repeats: new(atomic.Int64), counters: h.metrics.counters(name)}
 		uses := map[string]*use{}
 		if was := old[name]; was != nil {
-			s.last = was.last
+			s.last, s.repeats = was.last, was.repeats
 			for _, u := range was.uses {
 				uses[u.key] = u
 			}

@@ -30,7 +30,7 @@ type SourceStatus struct {
 	Provider    string                 `json:"provider"`
 	Mode        string                 `json:"mode" enum:"live,test"`
 	Retired     bool                   `json:"retired" doc:"It keeps its state and takes no webhooks."`
-	Events      map[fact.Verdict]int64 `json:"events" doc:"Records by outcome."`
+	Events      map[fact.Verdict]int64 `json:"events" doc:"Deliveries by outcome."`
 	LastEventAt *fact.Time             `json:"last_event_at"`
 	Secrets     []SecretStatus         `json:"secrets" doc:"In the order of the configuration."`
 }
