@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/paystate/paystate/internal/datadir"
@@ -45,6 +46,9 @@ func (s *Secret) UnmarshalText(text []byte) error {
 
 func (s Secret) given() bool { return s.reference != nil }
 
+// mistypedReference matches what other tools would look up. As a secret, anyone could guess it.
+var mistypedReference = regexp.MustCompile(`^\s*(\$[A-Z_][A-Z0-9_]*|\$\{.*\}|\$\(.*\)|\{\{.*\}\}|%\w+%|(?i:env|file)\s*[:=].*)\s*$`)
+
 // resolve reads the value of a secret that the file gives. Space around it is
 // dropped, since editors and `echo` add a line end.
 func (c *Config) resolve(key string, s *Secret) error {
@@ -63,6 +67,8 @@ func (c *Config) resolve(key string, s *Secret) error {
 			return fmt.Errorf("%s: %w; put the secret in that file, and let this user read it", key, err)
 		}
 		value, holder = string(text), "the file "+c.abs(path)
+	} else if _, err := os.Stat(c.abs(value)); mistypedReference.MatchString(value) || err == nil && strings.ContainsAny(value, "./") {
+		return fmt.Errorf(`%s: it reads like the name of a variable or a file, and would itself be the secret; write "env:NAME" or "file:PATH"`, key)
 	}
 	if value = strings.TrimSpace(value); value == "" {
 		return fmt.Errorf("%s: %s is empty; put the secret there", key, holder)
