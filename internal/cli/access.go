@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/paystate/paystate/domain/access"
@@ -14,7 +16,11 @@ func (e *env) access() *cobra.Command {
 		if q.Customer = optional(args); (q.Customer == "") == (q.User == "") {
 			return usage("name the person by a customer id or email, or else by --user")
 		}
-		return ask(e, wire.Access, q, e.showAccess)
+		return ask(e, wire.Access, q, func(a access.Answer) {
+			if e.showAccess(a); len(a.Grants)+len(a.Denials) == 0 && q.Customer != "" && !strings.Contains(q.Customer, "@") {
+				e.note.Linef("If that is your own user id: %s", term.Command("paystate", "access", "--user", q.Customer))
+			}
+		})
 	})
 	c.Example = "  paystate access ada@example.com\n  paystate access --user 1042 --product prod_pro"
 	e.sourceFlag(c, &q.Source)

@@ -28,7 +28,7 @@ func (e *env) command(use, short string, run func(args []string) error) *cobra.C
 			if i := slices.Index(args, ""); i >= 0 {
 				return usage("%s is empty", names[i])
 			}
-			return nil
+			return checkFlags(c.Flags())
 		},
 		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 			if len(args) >= len(names) {
@@ -38,6 +38,21 @@ func (e *env) command(use, short string, run func(args []string) error) *cobra.C
 		},
 		RunE: func(_ *cobra.Command, args []string) error { return run(args) },
 	}
+}
+
+// checkFlags refuses an empty value, as from a script's unset variable, which
+// would otherwise drop a filter unnoticed. An empty cursor starts a loop.
+func checkFlags(flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(f *pflag.Flag) {
+		switch value := strings.TrimSpace(f.Value.String()); {
+		case f.Name == "cursor" || f.Name == "after":
+		case value == "" || value == "[]":
+			err = usage("--%s is empty; give it a value, or leave it out", f.Name)
+		case f.Name == "limit" && value == "0":
+			err = usage("--limit is from 1 to 1000")
+		}
+	})
+	return err
 }
 
 // kindCommand is a command whose first argument is a kind.

@@ -21,7 +21,10 @@ func (e *env) export() *cobra.Command {
 		path string
 	)
 	c := e.kindCommand("export KIND", "Write resources as CSV or JSON Lines", func(kind fact.Kind, _ []string) error {
-		q.Format = cmp.Or(q.Format, e.fileFormat(path))
+		var err error
+		if q.Format, err = e.fileFormat(q.Format, path); err != nil {
+			return err
+		}
 		return download(e, wire.Export(kind), q, path)
 	})
 	c.Example = "  paystate export payments --since 2026-03-01 --output payments.csv\n  paystate export subscriptions --format jsonl"
@@ -35,11 +38,27 @@ func outputFlag(c *cobra.Command, path *string) {
 	c.Flags().StringVarP(path, "output", "o", "", "write to this `FILE`, whole or not at all, rather than to standard output")
 }
 
-func (e *env) fileFormat(path string) string {
-	if e.json || strings.Contains(strings.ToLower(filepath.Ext(path)), "json") {
-		return wire.JSONLines
+// fileFormat returns the format on which a flag, --json and the file's name agree.
+func (e *env) fileFormat(format, path string) (string, error) {
+	var named string
+	switch extension := strings.ToLower(filepath.Ext(path)); extension {
+	case ".xlsx", ".xls", ".ods":
+		return "", usage("paystate writes no %s files; name a .csv, which a spreadsheet opens", extension)
+	case ".csv":
+		named = wire.CSV
+	case ".json", ".jsonl", ".ndjson":
+		named = wire.JSONLines
 	}
-	return wire.CSV
+	if e.json {
+		if format == wire.CSV {
+			return "", usage("--json does not go with CSV")
+		}
+		format = cmp.Or(format, wire.JSONLines)
+	}
+	if format != "" && named != "" && format != named {
+		return "", usage("%s is named as %s, and the flags ask for %s", path, named, format)
+	}
+	return cmp.Or(format, named, wire.CSV), nil
 }
 
 // download writes a file to path, or to standard output if that is empty.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,7 +14,7 @@ import (
 // open opens a file that the user named, where "-" is standard input.
 func (e *env) open(path string) (io.ReadCloser, error) {
 	if path == "-" {
-		return io.NopCloser(e.stdin), nil
+		return interruptible(e.ctx, io.NopCloser(e.stdin)), nil
 	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return nil, fmt.Errorf("%s is a directory; name a file in it", path)
@@ -22,7 +23,19 @@ func (e *env) open(path string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; name a file that this user can read, or - for standard input", err)
 	}
-	return f, nil
+	return interruptible(e.ctx, f), nil
+}
+
+// interruptible lets Ctrl-C end a read that waits for a terminal or a pipe.
+func interruptible(ctx context.Context, file io.ReadCloser) io.ReadCloser {
+	r, w := io.Pipe()
+	stop := context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(w, file)
+		stop()
+		w.CloseWithError(errors.Join(err, file.Close()))
+	}()
+	return r
 }
 
 // writeWhole gives path what write produces, with mode 0600, or leaves it as it was.

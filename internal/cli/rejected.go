@@ -36,7 +36,7 @@ func (e *env) showRejected(list wire.RejectedList) {
 		}
 	}
 	if e.out.Table(table); table.Len() == 0 {
-		e.out.Linef("No rejected deliveries are kept.")
+		e.showNoneRejected(list.Sources)
 	}
 	for _, remedy := range remedies {
 		e.out.Linef("\n%s", remedy)
@@ -51,11 +51,28 @@ func (e *env) showRejected(list wire.RejectedList) {
 	}
 }
 
+func (e *env) showNoneRejected(counts []rejected.Count) {
+	var names []string
+	for _, count := range counts {
+		if count.Kept > 0 {
+			names = append(names, count.Source)
+		}
+	}
+	if names == nil {
+		e.out.Linef("No rejected deliveries are kept.")
+	} else {
+		e.out.Linef("None match. Rejected deliveries are kept under: %s.", names)
+	}
+}
+
 func (e *env) retryRejected() *cobra.Command {
 	var q wire.RetryQuery
 	c := e.command("retry", "Verify rejected deliveries again with today's secrets, and apply the genuine ones", func([]string) error {
 		return ask(e, wire.RetryRejected, q, func(o rejected.Outcome) {
 			e.out.Linef("Recovered %s.", term.Count(o.Recovered, "delivery"))
+			if q.From != "" && o.Recovered+o.Remaining == 0 {
+				e.out.Linef("None was sent to %s. `paystate rejected list` shows the names, under SENT TO.", q.From)
+			}
 			if o.Remaining > 0 {
 				e.out.Linef("Still rejected: %s. `paystate rejected list` says why. If you have changed a secret, send the server SIGHUP first.", o.Remaining)
 			}

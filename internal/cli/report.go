@@ -25,13 +25,21 @@ func (e *env) report() *cobra.Command {
 		case table != "" && !csv:
 			return usage("--table goes with --csv")
 		case lines:
-			return download(e, wire.ReportLines, wire.ReportLinesQuery{ReportQuery: q, Format: e.fileFormat(path)}, path)
+			format, err := e.fileFormat("", path)
+			if err != nil {
+				return err
+			}
+			return download(e, wire.ReportLines, wire.ReportLinesQuery{ReportQuery: q, Format: format}, path)
 		case csv:
-			return download(e, wire.ReportTable, wire.ReportTableQuery{ReportQuery: q, Table: table}, path)
+			return e.exportTable(wire.ReportTableQuery{ReportQuery: q, Table: table}, path)
 		case path != "":
 			return usage("--output goes with --csv or --lines")
 		}
-		return ask(e, wire.Report, q, e.showReport)
+		return ask(e, wire.Report, q, func(r report.Report) {
+			if e.showReport(r); q.Until != "" {
+				e.out.Linef("\nThis stops short of %s, which is left out.", q.Until)
+			}
+		})
 	})
 	c.Example = "  paystate report --by day --tz Europe/Berlin --since 2026-03 --until 2026-04\n  paystate report --lines --output lines.csv"
 	e.sourceFlag(c, &q.Source)
@@ -42,9 +50,28 @@ func (e *env) report() *cobra.Command {
 	flags.StringVar(&q.Until, "until", "", "up to this `TIME`, which is left out")
 	flags.BoolVar(&lines, "lines", false, "export the dated lines that the report sums: CSV, or with --json JSON Lines")
 	flags.BoolVar(&csv, "csv", false, "export one table of the report as CSV")
-	flags.StringVar(&table, "table", "", "the `TABLE` for --csv: money, which is the default, or subscriptions")
+	flags.StringVar(&table, "table", "", "the `TABLE` for --csv: money, which is the default, subscriptions or unpriced")
 	outputFlag(c, &path)
 	return c
+}
+
+// exportTable writes a table, and says if its sums lack what has no amount.
+func (e *env) exportTable(q wire.ReportTableQuery, path string) error {
+	if _, err := e.fileFormat(wire.CSV, path); err != nil {
+		return err
+	}
+	if err := download(e, wire.ReportTable, q, path); err != nil || cmp.Or(q.Table, "money") != "money" {
+		return err
+	}
+	return ask(e, wire.Report, q.ReportQuery, func(r report.Report) {
+		lines := 0
+		for _, u := range r.Unpriced {
+			lines += int(u.Count)
+		}
+		if lines > 0 {
+			e.note.Linef("The sums leave out %s with no amount; --table unpriced counts them, and `paystate reconcile` fetches amounts.", term.Count(lines, "line"))
+		}
+	})
 }
 
 func (e *env) showReport(r report.Report) {

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -82,8 +84,16 @@ func (e *env) readBody(path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s is empty; put one webhook's body in it", path)
 	case len(body) > importer.MaxLine:
 		return nil, fmt.Errorf("%s is over 1 MiB, the limit of a webhook; for a file of many, use `paystate import`", path)
+	case holdsSeveral(body):
+		return nil, fmt.Errorf("%s holds several bodies, and a webhook is one; load them with `paystate import`", path)
 	}
 	return body, nil
+}
+
+// holdsSeveral reports whether text starts with two JSON objects in a row.
+func holdsSeveral(text []byte) bool {
+	values := json.NewDecoder(bytes.NewReader(text))
+	return values.Decode(new(struct{})) == nil && values.Decode(new(struct{})) == nil
 }
 
 // askBriefly makes a call that send can do without.

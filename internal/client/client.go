@@ -122,7 +122,7 @@ func (c *Client) do(ctx context.Context, e wire.Endpoint, in any, upload io.Read
 	}
 	resp, err := c.http.Do(req)
 	if err != nil {
-		return nil, unreachable(req, err, "api.listen", c.cfg.Path)
+		return nil, unreachable(req, err, "api.listen or api.url in "+c.cfg.Path)
 	}
 	if resp.StatusCode < http.StatusMultipleChoices {
 		return resp, nil

@@ -58,13 +58,13 @@ func trusting(certFile string) *tls.Config {
 	return c
 }
 
-// unreachable explains a request that got no answer. key is the setting that holds the address.
-func unreachable(req *http.Request, err error, key, configPath string) error {
+// unreachable explains a request that got no answer. setting says where the address is from.
+func unreachable(req *http.Request, err error, setting string) error {
 	if req.Context().Err() != nil {
 		return req.Context().Err()
 	}
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
 	}
-	return fmt.Errorf("%w at %s: %w; start it with `paystate serve`, or check %s in %s", ErrUnreachable, req.URL.Host, err, key, configPath)
+	return fmt.Errorf("%w at %s: %w; start it with `paystate serve`, or check %s", ErrUnreachable, req.URL.Host, err, setting)
 }

@@ -75,7 +75,7 @@ func Run(ctx context.Context, out *term.Printer, options Options) (err error) {
 			return err
 		}
 	}
-	if options.Serve {
+	if options.Serve && out.Err() == nil {
 		return d.linger(ctx)
 	}
 	out.Linef("\n\nLook around, and open the web console:  %s", term.Command(d.Program, "demo", "--serve"))

@@ -27,10 +27,14 @@ var ErrTerminated = fmt.Errorf("terminated: %w", context.Canceled)
 // Main calls run with the program's arguments and a context that SIGINT or
 // SIGTERM ends; a second signal kills the process. If run fails, Main prints
 // the error and exits with 1, or with 2 for [ErrUsage].
+//
+// A closed pipe fails the write and does not kill the process, so a server
+// outlives the reader of its log, and a command cleans up after `| head`.
 func Main(run func(ctx context.Context, args []string) error) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	signal.Ignore(syscall.SIGPIPE)
 	go func() {
 		cause := context.Canceled
 		if <-signals == syscall.SIGTERM {
@@ -43,6 +47,9 @@ func Main(run func(ctx context.Context, args []string) error) {
 	err := run(ctx, os.Args[1:])
 	if err == nil || errors.Is(err, flag.ErrHelp) {
 		return
+	}
+	if write, ok := errors.AsType[*os.PathError](err); ok && errors.Is(write, syscall.EPIPE) {
+		os.Exit(128 + int(syscall.SIGPIPE)) // silently, and as a shell reports that signal
 	}
 	fmt.Fprintf(os.Stderr, "%s: %v\n", filepath.Base(os.Args[0]), err)
 	if errors.Is(err, ErrUsage) {

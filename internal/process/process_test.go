@@ -162,3 +162,13 @@ func TestReloadIsWholeOrNothing(t *testing.T) {
 		t.Errorf("calls = %q, want %q", calls, want)
 	}
 }
+
+func TestAServerOutlivesTheReaderOfItsLog(t *testing.T) {
+	cmd := child(t, "--config", newFile(t, shop))
+	log, err := cmd.StderrPipe()
+	must(t, err)
+	must(t, cmd.Start())
+	_, err = bufio.NewReader(log).ReadString('\n')
+	must(t, errors.Join(err, log.Close(), cmd.Process.Signal(syscall.SIGTERM)))
+	must(t, cmd.Wait()) // it logs once more as it stops
+}
