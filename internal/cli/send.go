@@ -93,7 +93,8 @@ func (e *env) readBody(path string) ([]byte, error) {
 // holdsSeveral reports whether text starts with two JSON objects in a row.
 func holdsSeveral(text []byte) bool {
 	values := json.NewDecoder(bytes.NewReader(text))
-	return values.Decode(new(struct{})) == nil && values.Decode(new(struct{})) == nil
+	var first, second struct{}
+	return values.Decode(&first) == nil && values.Decode(&second) == nil
 }
 
 // askBriefly makes a call that send can do without.
