@@ -188,7 +188,7 @@ func TestTheJournalStartsOver(t *testing.T) {
 		r.apply(r.event("shop", f))
 		r.files.Load().journal.shorten() // as the keeper does, in its own time
 	}
-	if size := must(os.Stat(r.Path() + "-wal")).Size() >> 20; size > megabytes/2 {
+	if size := must(os.Stat(r.Path()+"-wal")).Size() >> 20; size > megabytes/2 {
 		t.Errorf("the journal has %d MiB of the %d that were written", size, megabytes)
 	}
 }
