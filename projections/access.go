@@ -83,6 +83,9 @@ func (s *Store) accounts(ctx context.Context, who Who, column, value string, at 
 		found = append(found, a)
 		return nil
 	})
+	if err == nil && len(found) == 0 && at != 0 && strings.Contains(who.Customer, "@") {
+		return s.formerOwners(ctx, who.Source, value, at)
+	}
 	for _, a := range found {
 		var moved bool
 		if err == nil && column == "email" && a.customer != "" && a.customer != who.Customer {
@@ -95,8 +98,25 @@ func (s *Store) accounts(ctx context.Context, who Who, column, value string, at 
 	return accounts, err
 }
 
-// movedFrom reports whether the customer has replaced that email with another.
-// Old payments still carry it, but it may be someone else's by now.
+// formerOwners returns the customers who had that email then, and have changed
+// since. No index holds former emails, so it reads every customer changed since.
+func (s *Store) formerOwners(ctx context.Context, source, email string, at fact.Time) ([]account, error) {
+	condition, args, err := s.where(Filter{Kind: fact.Customers, Source: source, Since: at}, false)
+	if err != nil {
+		return nil, err
+	}
+	found, err := s.timelines(ctx, condition+` AND instr(CAST(lower(facts) AS BLOB), CAST(? AS BLOB))`, append(args, email)...)
+	var accounts []account
+	for _, t := range found {
+		if v := t.ViewAt(at); v != nil && strings.ToLower(fact.Value(v.Common().Email)) == email {
+			accounts = append(accounts, account{t.Key.Source, t.Key.ID})
+		}
+	}
+	return accounts, err
+}
+
+// movedFrom reports whether that email was the customer's at another time, and
+// a different one at this. Old payments still carry it, but it may be someone else's.
 func (s *Store) movedFrom(ctx context.Context, a account, email string, at fact.Time) (bool, error) {
 	t, err := s.Timeline(ctx, fact.Key{Kind: fact.Customers, Source: a.source, ID: a.customer})
 	if errors.Is(err, ErrNotFound) {
@@ -104,14 +124,15 @@ func (s *Store) movedFrom(ctx context.Context, a account, email string, at fact.
 	} else if err != nil {
 		return false, err
 	}
-	had, has := false, false
-	for _, f := range t.Facts() {
-		if h := f.Common(); fact.Value(h.Personal.Email) != "" && (at == 0 || h.At <= at) {
-			has = strings.ToLower(*h.Personal.Email) == email
-			had = had || has
+	ever, other := false, false
+	t.Walk(func(f fact.Fact, v fact.View) {
+		own := strings.ToLower(fact.Value(v.Common().Email))
+		ever = ever || own == email
+		if own != "" && (at == 0 || f.Common().At <= at) {
+			other = own != email
 		}
-	}
-	return had && !has, nil
+	})
+	return ever && other, nil
 }
 
 // withKin adds the subscriptions that the payments name, and the payments that

@@ -114,9 +114,7 @@ type attempt struct {
 	kind fact.Kind
 }
 
-// attempts returns the payments, and the checkouts whose payment is not among
-// them. A checkout that names none is taken to be that of any payment made
-// about the same time, so that a refund of the payment counts.
+// attempts returns the payments, and the checkouts whose payment is not among them.
 func attempts(resources []fact.View) []attempt {
 	var all []attempt
 	for _, v := range resources {
@@ -131,11 +129,27 @@ func attempts(resources []fact.View) []attempt {
 			continue
 		}
 		p := c.StandIn()
-		if p != nil && !slices.ContainsFunc(payments, func(a attempt) bool { return a.GoodSince != 0 && near(a.MadeAt, p.MadeAt) }) {
+		if p != nil && !slices.ContainsFunc(payments, func(a attempt) bool { return supersedes(a.Payment, p) }) {
 			all = append(all, attempt{p, fact.Checkouts})
 		}
 	}
 	return all
+}
+
+// supersedes reports whether p is taken to be the payment of a checkout that
+// names none, so that its refund or its failure counts. It must be made about
+// the same time and not be for something else. A failure before the checkout
+// was only an earlier try.
+func supersedes(p, checkout *payment.Payment) bool {
+	differ := p.SubscriptionID != nil && checkout.SubscriptionID != nil && *p.SubscriptionID != *checkout.SubscriptionID ||
+		p.Purpose == payment.OneTime && checkout.ForSubscription() || checkout.Purpose == payment.OneTime && p.ForSubscription() ||
+		len(p.ProductIDs) > 0 && len(checkout.ProductIDs) > 0 && !overlap(p.ProductIDs, checkout.ProductIDs)
+	failedSince := paymentState(fact.Value(p.Status)) == Failed && p.UpdatedAt > checkout.MadeAt
+	return !differ && near(p.MadeAt, checkout.MadeAt) && (p.GoodSince != 0 || failedSince)
+}
+
+func overlap(a, b []string) bool {
+	return slices.ContainsFunc(a, func(id string) bool { return slices.Contains(b, id) })
 }
 
 func near(a, b fact.Time) bool { return max(a, b) <= min(a, b).Add(together) }
@@ -150,7 +164,7 @@ func belongs(p *payment.Payment, s *subscription.Subscription) bool {
 	case p.Purpose == payment.Recurring && subscription.Ended(fact.Value(s.Status)) && p.MadeAt > s.StatusSince:
 		return false // it is for a new subscription, not yet heard of
 	}
-	sameProduct := len(p.ProductIDs) == 0 || slices.ContainsFunc(p.ProductIDs, func(id string) bool { return slices.Contains(s.ProductIDs, id) })
+	sameProduct := len(p.ProductIDs) == 0 || overlap(p.ProductIDs, s.EverProducts)
 	sameCustomer := p.CustomerID != nil && *p.CustomerID == fact.Value(s.CustomerID)
 	return sameProduct && sameCustomer && p.MadeAt.Add(together) >= s.FirstAt
 }
@@ -161,7 +175,7 @@ func (p Policy) ofPayment(a attempt, goodsOnly bool) Grant {
 	switch {
 	case !a.Stands:
 		g.Reason = "the payment is " + status
-	case a.SubscriptionID != nil || a.Purpose == payment.Recurring:
+	case a.ForSubscription():
 		g.granted, g.Until = true, new(a.GoodSince.Add(p.Grace))
 		g.Reason = "a subscription was paid for, and its first event is awaited"
 	case goodsOnly:

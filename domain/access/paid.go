@@ -1,6 +1,9 @@
 package access
 
 import (
+	"slices"
+
+	"github.com/paystate/paystate/domain/checkout"
 	"github.com/paystate/paystate/domain/fact"
 	"github.com/paystate/paystate/domain/money"
 	"github.com/paystate/paystate/domain/payment"
@@ -33,7 +36,11 @@ type Settlement struct {
 func Settle(resources []fact.View) Settlement {
 	all := Settlement{State: Unknown}
 	for _, a := range attempts(resources) {
-		all = all.with(Settlement{paymentState(fact.Value(a.Status)), a.Amount, a.Currency})
+		state := paymentState(fact.Value(a.Status))
+		if state == Pending && abandoned(a.ID, resources) {
+			state = Failed
+		}
+		all = all.with(Settlement{state, a.Amount, a.Currency})
 	}
 	for _, v := range resources {
 		if order, ok := v.(*payout.Payout); ok {
@@ -41,6 +48,14 @@ func Settle(resources []fact.View) Settlement {
 		}
 	}
 	return all
+}
+
+// abandoned reports whether the payment's checkout has expired.
+func abandoned(id string, resources []fact.View) bool {
+	return slices.ContainsFunc(resources, func(v fact.View) bool {
+		c, ok := v.(*checkout.Checkout)
+		return ok && fact.Value(c.PaymentID) == id && fact.Value(c.Status) == checkout.Expired
+	})
 }
 
 func (s Settlement) with(next Settlement) Settlement {

@@ -11,24 +11,35 @@ type Mark struct {
 	Was   *string
 }
 
+// proof returns the fact's marks, and one for its email.
+func (h *Head) proof() []Mark {
+	switch {
+	case h == nil:
+		return nil
+	case h.Personal.Email == nil:
+		return h.Marks
+	}
+	return append(slices.Clip(h.Marks), Mark{Field: "email", Is: *h.Personal.Email, Was: h.Personal.FormerEmail})
+}
+
 // maxChain bounds the search of [Chain], which doubles with each fact. A
 // larger tick keeps its lifecycle order.
 const maxChain = 10
 
 // Chain reorders the sorted facts of one tick so that as many as possible
-// directly follow a state that they name as their previous one. before holds
-// the marks of the last fact of an earlier tick. Facts without marks, and
-// final ones, keep their places.
+// directly follow a state that they name as their previous one. before is the
+// last marked fact of an earlier tick, or nil. Facts without marks, and final
+// ones, keep their places.
 //
 // It also returns the facts that could be last in an equally well proven
 // order: all of them when nothing is proven.
-func Chain(before []Mark, tick []Fact) (ordered, contenders []Fact) {
+func Chain(before *Head, tick []Fact) (ordered, contenders []Fact) {
 	var places []int
 	var links [][]Mark
 	var still []Fact
 	for i, f := range tick {
 		if h := f.Common(); len(h.Marks) > 0 && !h.Final {
-			places, links = append(places, i), append(links, h.Marks)
+			places, links = append(places, i), append(links, h.proof())
 		} else {
 			still = append(still, f)
 		}
@@ -36,7 +47,11 @@ func Chain(before []Mark, tick []Fact) (ordered, contenders []Fact) {
 	if len(links) < 2 || len(links) > maxChain {
 		return tick, tick
 	}
-	order, lasts := longestChain(before, links)
+	order, lasts := longestChain(before.proof(), links)
+	// A chain from the earlier state does not show that a stray fact came after it.
+	if prev, last := order[len(order)-2], order[len(order)-1]; proves(links[prev], links[last]) == 0 && !slices.Contains(lasts, prev) {
+		lasts = append(lasts, prev)
+	}
 	ordered = slices.Clone(tick)
 	for i, link := range order {
 		ordered[places[i]] = tick[places[link]]

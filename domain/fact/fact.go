@@ -9,6 +9,7 @@
 package fact
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -74,26 +75,25 @@ type Personal struct {
 	User      string `cbor:"3,keyasint,omitempty"`
 	Reference string `cbor:"4,keyasint,omitempty"`
 	Product   string `cbor:"5,keyasint,omitempty"`
+	// FormerEmail is the email before an update. It proves an order, as a [Mark] does.
+	FormerEmail *string `cbor:"6,keyasint,omitempty"`
 }
 
 // IsZero reports whether p says nothing at all.
 func (p Personal) IsZero() bool {
-	return p.Email == nil && p.Metadata == nil && p.User == "" && p.Reference == "" && p.Product == ""
+	return p.Email == nil && p.FormerEmail == nil && p.Metadata == nil && p.User == "" && p.Reference == "" && p.Product == ""
 }
 
-// Text renders p so that equal contents give equal text.
-func (p Personal) Text() []string {
+// Compare orders by content. What is empty comes before what is not, so the
+// order is the same with the nulls left out, as they are in a loan.
+func (p Personal) Compare(other Personal) int { return slices.Compare(p.text(), other.text()) }
+
+func (p Personal) text() []string {
 	text := []string{Value(p.Email), p.User, p.Reference, p.Product}
 	for _, key := range slices.Sorted(maps.Keys(p.Metadata)) {
-		text = append(text, key, p.Metadata[key])
+		text = append(text, "="+key, p.Metadata[key])
 	}
-	if p.Email != nil {
-		text = append(text, "email stated")
-	}
-	if p.Metadata != nil {
-		text = append(text, "metadata stated")
-	}
-	return text
+	return append(text, "", Value(p.FormerEmail), fmt.Sprint(p.Email != nil, p.Metadata != nil, p.FormerEmail != nil))
 }
 
 // Arrival says how a fact first reached us. Only history shows it.

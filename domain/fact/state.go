@@ -101,8 +101,7 @@ func (c Core) Absorb(h *Head) Core {
 func (c Core) Move(h *Head) Core {
 	if h.Status != "" && h.Status != c.Status && c.Final && !h.Snapshot {
 		c.Doubts.Contradiction = true
-		c.Doubts.UnknownStatus = c.Doubts.UnknownStatus || h.UnknownStatus
-		return c
+		return c.Overrule(h)
 	}
 	if h.Status != "" || h.UnknownStatus {
 		c.Doubts.UnknownStatus = h.UnknownStatus
@@ -115,6 +114,15 @@ func (c Core) Move(h *Head) Core {
 		c.Doubts.Contradiction = c.Doubts.Contradiction && !h.Snapshot
 	}
 	c.ProviderStatus = cmp.Or(h.ProviderStatus, c.ProviderStatus)
+	return c
+}
+
+// Overrule returns c after a fact whose status does not hold. An unknown status
+// is shown and flagged all the same, until the provider states a known one.
+func (c Core) Overrule(h *Head) Core {
+	if h.UnknownStatus || c.Doubts.UnknownStatus && h.ProviderStatus != "" {
+		c.ProviderStatus, c.Doubts.UnknownStatus = h.ProviderStatus, h.UnknownStatus
+	}
 	return c
 }
 

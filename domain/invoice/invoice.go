@@ -43,6 +43,9 @@ type Fact struct {
 	// Credit is set where Status is Refunded on the word of another document,
 	// which knows how much went back but not whether that was all.
 	Credit Credit `cbor:"35,keyasint,omitzero"`
+	// Refund, or else RefundExtent, is what the event tells of a refund of Payment.
+	Refund       payment.Refund `cbor:"36,keyasint,omitzero"`
+	RefundExtent payment.Extent `cbor:"37,keyasint,omitempty"`
 }
 
 // Credit is one refund of an invoice.
@@ -66,26 +69,39 @@ func (f *Fact) Loans(all []fact.Fact) []*payment.Fact {
 		loan := payment.Loan(&f.Head, named, f.Subscription)
 		switch {
 		case f.Collected.Positive():
-			loan.Status, loan.PaidAbout = payment.Succeeded, f.Dated(f.PaidAt)
+			loan.Status, loan.PaidAbout = payment.Succeeded, f.PaidAt
+			if f.RefundExtent == 0 { // news of a refund does not date the payment
+				loan.PaidAbout = f.Dated(f.PaidAt)
+			}
 			loan.Price = fact.Price{Amount: &f.Collected, Currency: fact.First(f.Currency)}
 		case f.Status == Failed:
 			loan.Status, loan.Price = payment.Failed, fact.Price{}.Or(f.Price)
 		case fact.Value(f.Amount) == money.Zero:
 			loan.Price = fact.Price{}.Or(f.Price)
 		}
+		if f.Refund.ID != "" {
+			loan.Refunds = []payment.Refund{f.Refund}
+		}
+		if loan.Refunds != nil || f.RefundExtent != 0 {
+			loan.RefundExtent, loan.RefundedAt, loan.Currency = f.RefundExtent, f.Dated(0), fact.First(f.Currency)
+		}
 		loans = append(loans, loan)
 	}
 	var lentTo []string
 	for _, other := range all {
 		g := other.(*Fact)
-		if id := fact.Value(g.Payment); f.Payment == nil && id != "" && !slices.Contains(lentTo, id) {
+		if id := fact.Value(g.Payment); f.lendsBlind() && id != "" && !slices.Contains(lentTo, id) {
 			loans, lentTo = append(loans, payment.Loan(&f.Head, id, f.Subscription)), append(lentTo, id)
-		} else if g.Payment == nil && named != "" {
+		} else if g.lendsBlind() && named != "" {
 			loans = append(loans, payment.Loan(&g.Head, named, g.Subscription))
 		}
 	}
 	return loans
 }
+
+// lendsBlind reports whether f lends to the payments that other facts name. A
+// credit does not: the document that it comes from lends for itself.
+func (f *Fact) lendsBlind() bool { return f.Payment == nil && f.Credit.ID == "" }
 
 // State is the fold of an invoice's facts. The zero State is an unseen invoice.
 type State struct {

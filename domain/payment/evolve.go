@@ -24,6 +24,8 @@ type State struct {
 	goodSince fact.Time
 	// implied says that nothing has stated the success: it was only inferred.
 	implied bool
+	// voided says that the payment was canceled before any money was taken.
+	voided bool
 
 	// displaced is the provider's status of the payment, while the unknown status
 	// of a refund or a dispute is shown in its place.
@@ -34,7 +36,7 @@ type State struct {
 	// loan holds what was lent, which fills only the gaps in the payment's own facts.
 	loan *loan
 
-	amountOptional, disputeRevokes bool
+	amountOptional, disputeRevokes, noHold bool
 }
 
 type loan struct {
@@ -78,16 +80,22 @@ func Evolve(s State, f *Fact) State {
 	if f.Snapshot {
 		s.createdAt = fact.Earliest(s.createdAt, f.CreatedAt)
 	}
-	if s.goodSince == 0 && (s.Status == Authorized || s.Status == Succeeded) {
+	s.noHold = s.noHold || f.NoHold
+	if s.goodSince == 0 && s.good() {
 		s.goodSince = f.At
 	}
-	if len(f.Refunds) > 0 || len(f.Disputes) > 0 || f.RefundExtent != 0 || f.RefundedTotal != "" || f.Uncaptured != "" {
+	if s.voided {
+		s.parts = nil
+	} else if len(f.Refunds) > 0 || len(f.Disputes) > 0 || f.RefundExtent != 0 || f.RefundedTotal != "" || f.Uncaptured != "" {
 		s.parts = s.parts.With(f)
 	}
 	s.amountOptional = s.amountOptional || f.AmountOptional
 	s.disputeRevokes = s.disputeRevokes || f.DisputeRevokes
 	return s
 }
+
+// good reports whether the outcome gives the merchant the money, or a hold on it.
+func (s *State) good() bool { return s.Status == Succeeded || s.Status == Authorized && !s.noHold }
 
 // notePart lets the next known status of a refund or a dispute clear the flag
 // that an unknown one raised. It says nothing of the payment's own.
@@ -105,32 +113,27 @@ func (s *State) notePart(f *Fact) {
 }
 
 func (s *State) moveOutcome(f *Fact) {
-	was := s.Status
-	stepsBack := was == Succeeded && (f.Status == Pending || f.Status == Authorized)
-	switch {
-	case f.Lent || f.Attempt:
-		// Hearsay fills in for the payment's own news and never argues with it.
-		if f.Status != "" && !s.Final && was != Succeeded && (was != Authorized || f.Status == Succeeded || f.Status == Canceled) {
-			s.Core = s.Move(&f.Head)
-			s.implied = f.Lent
-		} else if f.UnknownStatus {
-			s.Core = s.Move(&fact.Head{ProviderStatus: f.ProviderStatus, UnknownStatus: true})
-		}
-	case stepsBack && (!s.Final || f.Snapshot):
+	if s.implied && f.voids() {
+		s.Status, s.Final, s.implied, s.Doubts.Contradiction = "", false, false, false
+	}
+	was := s.Core
+	switch hearsay := f.Lent || f.Attempt; {
+	case hearsay && s.heeds(f.Status):
+		s.Core = s.Move(&f.Head)
+		s.implied = f.Lent && f.Status == Succeeded
+	case hearsay, was.Status == Succeeded && (f.Status == Pending || f.Status == Authorized) && (!was.Final || f.Snapshot):
+		s.Core = s.Overrule(&f.Head)
 	default:
 		s.Core = s.Move(&f.Head)
-		// A final cancellation shows that a "refund" only released a hold.
-		released := s.implied && f.Final && f.Status == Canceled
-		if was == Succeeded && s.Status != Succeeded && !released && !f.Snapshot {
-			s.Doubts.Reversal = true
-		}
-		s.implied = s.implied && f.Status == ""
+		s.Doubts.Reversal = s.Doubts.Reversal || was.Status == Succeeded && s.Status != Succeeded && !was.Final
+		s.implied = s.implied && f.Status != s.Status
 	}
-	if f.impliesSuccess() && f.Status == "" && s.Status != Succeeded && !s.Final {
-		s.Status, s.implied = Succeeded, true
-		if !s.Doubts.UnknownStatus {
+	s.voided = s.Status == Canceled && (s.voided || f.voids())
+	if f.impliesSuccess() && f.Status == "" && !s.Final && !s.voided {
+		if s.Status != Succeeded && !s.Doubts.UnknownStatus {
 			s.ProviderStatus = f.ProviderStatus
 		}
+		s.Status, s.Final, s.implied = Succeeded, f.SuccessHolds, s.implied || s.Status != Succeeded
 	}
 	switch {
 	case s.Status == Succeeded:
@@ -140,6 +143,18 @@ func (s *State) moveOutcome(f *Fact) {
 	case f.Status == Failed:
 		s.failure = cmp.Or(f.Failure, s.failure)
 	}
+}
+
+// heeds reports whether an attempt or a loan may move the outcome. They fill in
+// for the payment's own news and never argue with it.
+func (s *State) heeds(outcome fact.Status) bool {
+	switch {
+	case outcome == "" || s.Final || s.Status == Succeeded:
+		return false
+	case s.Status == Authorized || s.voided:
+		return outcome == Succeeded || outcome == Canceled
+	}
+	return true
 }
 
 func (l loan) take(f *Fact) *loan {

@@ -45,6 +45,8 @@ type Purpose string
 const (
 	OneTime   Purpose = "one_time"
 	Recurring Purpose = "recurring"
+	// Renewal is a recurring payment that is known not to be the first.
+	Renewal Purpose = "renewal"
 )
 
 // Extent says how much was refunded, where the provider names no amount.
@@ -62,7 +64,7 @@ type Fact struct {
 	fact.Price
 
 	// Attempt marks the outcome of one try among possibly several, such as a
-	// charge that is pending, held or failed. It contradicts nothing.
+	// charge that is pending, held, released or failed. It contradicts nothing.
 	Attempt bool    `cbor:"30,keyasint,omitempty"`
 	Failure Failure `cbor:"31,keyasint,omitempty"`
 	Settled bool    `cbor:"32,keyasint,omitempty"`
@@ -98,6 +100,10 @@ type Fact struct {
 	// DisputeRevokes says that the provider never reports a lost dispute, so
 	// that an open one must end access.
 	DisputeRevokes bool `cbor:"46,keyasint,omitempty"`
+	// SuccessHolds says that the success which this fact implies is final.
+	SuccessHolds bool `cbor:"47,keyasint,omitempty"`
+	// NoHold says that an authorization secures no money, as with crypto.
+	NoHold bool `cbor:"48,keyasint,omitempty"`
 }
 
 // Kind implements [fact.Fact].
@@ -125,6 +131,10 @@ func (f *Fact) Rank() fact.Rank {
 func (f *Fact) impliesSuccess() bool {
 	return f.Settled || len(f.Refunds) > 0 || len(f.Disputes) > 0 || f.RefundExtent != 0 || f.RefundedTotal.Positive()
 }
+
+// voids reports whether f shows that no money was taken, so that any "refund"
+// only released a hold.
+func (f *Fact) voids() bool { return f.Status == Canceled && (f.Final || f.Attempt) }
 
 // Loan returns the fact that an invoice or a checkout lends to the payment
 // with the given id: whose it is and what it is for. Nulls lend nothing.

@@ -47,8 +47,9 @@ type refunding struct {
 // refunded amount is the larger of the sum of succeeded refunds and the newest
 // stated total, less any refund in that total that has since failed.
 func refundsOf(parts []*Fact, paid money.Amount) refunding {
-	refunds := latestRefunds(parts)
-	totals := statedTotals(parts, paid)
+	released := releasedOf(parts, paid)
+	refunds := latestRefunds(parts, released)
+	totals := statedTotals(parts, paid, released)
 
 	var r refunding
 	var newest total
@@ -63,8 +64,8 @@ func refundsOf(parts []*Fact, paid money.Amount) refunding {
 			if one.Amount != "" {
 				sum = sum.Add(one.Amount)
 			}
-		case one.Status == Failed && one.leftAfter(newest.at):
-			newest.amount = money.Max(money.Zero, newest.amount.Sub(one.Amount))
+		case one.Status == Failed && one.leftAfter(newest.at) && one.Amount.Compare(newest.amount) <= 0:
+			newest.amount = newest.amount.Sub(one.Amount)
 			newest.extent = 0
 		case one.Status == Failed && sum == "" && newest.amount == "" && newest.extent == 0:
 			newest.amount = money.Zero
@@ -95,12 +96,26 @@ func (r refund) leftAfter(stated fact.Time) bool {
 	return r.countedSince != 0 && r.countedSince <= stated && (r.failedAt > stated || r.failedAt == stated && r.countedSince == stated)
 }
 
-func latestRefunds(parts []*Fact) []refund {
+// releasedOf returns the part of a hold that the provider counts as refunded.
+// If a total after the capture left it out, later ones do too, unless they
+// would then exceed what was paid.
+func releasedOf(parts []*Fact, paid money.Amount) (released money.Amount) {
+	leftOut := false
+	for _, f := range parts {
+		switch {
+		case f.Uncaptured == "":
+			leftOut = leftOut || f.RefundedTotal != ""
+		case !leftOut || f.RefundedTotal.Add(f.Uncaptured).Compare(paid) > 0:
+			released = f.Uncaptured
+		}
+	}
+	return released
+}
+
+func latestRefunds(parts []*Fact, released money.Amount) []refund {
 	var refunds []refund
-	var uncaptured money.Amount
 	var places map[string]int
 	for _, f := range parts {
-		uncaptured = cmp.Or(f.Uncaptured, uncaptured)
 		for _, said := range f.Refunds {
 			i, seen := places[said.ID]
 			if !seen {
@@ -113,16 +128,17 @@ func latestRefunds(parts []*Fact) []refund {
 			refunds[i].take(said, &f.Head)
 		}
 	}
-	released := slices.IndexFunc(refunds, func(r refund) bool { return uncaptured != "" && r.Amount == uncaptured })
-	if released >= 0 {
-		refunds = slices.Delete(refunds, released, released+1)
+	if i := slices.IndexFunc(refunds, func(r refund) bool { return released != "" && r.Amount == released }); i >= 0 {
+		refunds = slices.Delete(refunds, i, i+1)
 	}
 	return refunds
 }
 
 func (r *refund) take(said Refund, h *fact.Head) {
-	r.Amount = cmp.Or(said.Amount, r.Amount)
-	r.countedSince = fact.Earliest(r.countedSince, said.At)
+	if r.Amount == "" || !h.Lent { // an invoice's word on the amount only fills a gap
+		r.Amount = cmp.Or(said.Amount, r.Amount)
+	}
+	r.countedSince = cmp.Or(r.countedSince, said.At)
 	if said.Status == Succeeded {
 		r.At = fact.Earliest(r.At, h.Dated(said.At))
 		r.countedSince = fact.Earliest(r.countedSince, h.At)
@@ -135,9 +151,12 @@ func (r *refund) take(said Refund, h *fact.Head) {
 	}
 }
 
-func statedTotals(parts []*Fact, paid money.Amount) []total {
+func statedTotals(parts []*Fact, paid, released money.Amount) []total {
 	var totals []total
 	var last total
+	// unpriced is the extent of the refunds that named no amount. A total of zero
+	// takes them back only in a snapshot: in a webhook it is stale.
+	var unpriced Extent
 	for _, f := range parts {
 		next := total{amount: f.RefundedTotal, extent: f.RefundExtent, at: f.At, refundedAt: f.RefundedAt}
 		switch {
@@ -145,6 +164,14 @@ func statedTotals(parts []*Fact, paid money.Amount) []total {
 			continue
 		case next.amount == "":
 			next.amount, next.extent = last.amount, max(next.extent, last.extent)
+			unpriced = max(unpriced, f.RefundExtent)
+		case f.Snapshot:
+			unpriced = 0
+		case !next.amount.Positive():
+			next.extent = max(next.extent, unpriced)
+		}
+		if released == "" && f.Uncaptured != "" {
+			next.amount = next.amount.Add(f.Uncaptured)
 		}
 		if next.extent == Fully && (f.RefundedTotal == "" || !next.amount.Positive()) {
 			next.amount = cmp.Or(paid, next.amount)

@@ -32,6 +32,11 @@ type Payment struct {
 	Stands bool `json:"-"`
 }
 
+// ForSubscription reports whether the payment says that it is a subscription's.
+func (p *Payment) ForSubscription() bool {
+	return p.SubscriptionID != nil || p.Purpose == Recurring || p.Purpose == Renewal
+}
+
 // View implements [fact.State].
 func (s State) View() fact.View { return s.Payment() }
 
@@ -39,10 +44,7 @@ func (s State) View() fact.View { return s.Payment() }
 func (s State) Payment() *Payment {
 	s = s.withLoan()
 	amount, currency := fact.Value(s.price.Amount), fact.Value(s.price.Currency)
-	var parts []*Fact
-	if s.Status != Canceled || !s.Final { // what a released hold "refunds" was never paid
-		parts = s.parts.Items()
-	}
+	parts := s.parts.Items()
 	refunds, disputes := refundsOf(parts, amount), disputesOf(parts)
 	dispute := gravest(disputes)
 	paidAt := cmp.Or(s.paidAt, s.paidAbout)
@@ -62,8 +64,7 @@ func (s State) Payment() *Payment {
 		ProductIDs:     s.Party.Products(s.products),
 		Purpose:        s.purpose,
 		MadeAt:         fact.Earliest(fact.Earliest(s.FirstAt, s.createdAt), paidAt),
-		Stands: (s.Status == Authorized || s.Status == Succeeded) && refunds.extent != Fully &&
-			dispute != Lost && (dispute != Open || !s.disputeRevokes),
+		Stands:         s.good() && refunds.extent != Fully && dispute != Lost && (dispute != Open || !s.disputeRevokes),
 	}
 	if s.goodSince != 0 {
 		p.GoodSince = fact.Earliest(s.goodSince, cmp.Or(paidAt, s.createdAt))
@@ -127,7 +128,7 @@ func (s State) concerns(p *Payment, disputes []Dispute) []fact.Concern {
 		}
 	}
 	if s.Status == Authorized {
-		concerns = append(concerns, fact.Concern{Trouble: fact.OverdueAuthorization, At: p.GoodSince.Add(holdLife)})
+		concerns = append(concerns, fact.Concern{Trouble: fact.OverdueAuthorization, At: cmp.Or(p.GoodSince, p.MadeAt).Add(holdLife)})
 	}
 	return concerns
 }

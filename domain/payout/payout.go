@@ -139,6 +139,7 @@ func (s State) Payout() *Payout {
 		p.Lines = []fact.Line{line}
 	case s.Status == Disputed:
 		concern(fact.OpenDispute, new(cmp.Or(s.since, s.UpdatedAt)))
+		concern(fact.OverduePayout, t.ActionDueAt)
 	case s.payIn:
 	case s.Status == ProofSubmitted:
 		concern(fact.AwaitingMerchant, cmp.Or(t.ActionDueAt, new(fact.EndOfTime)))

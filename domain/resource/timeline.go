@@ -66,7 +66,7 @@ func (t *Timeline) Add(f fact.Fact) bool {
 // settleCopies decides between two copies of a fact that may differ in what
 // erasure removes: by content, so that arrival does not matter.
 func (t *Timeline) settleCopies(known, other *fact.Head) bool {
-	if slices.Compare(other.Personal.Text(), known.Personal.Text()) <= 0 {
+	if other.Personal.Compare(known.Personal) <= 0 {
 		return false
 	}
 	known.Personal, t.state = other.Personal, nil
@@ -156,13 +156,13 @@ type doubter interface {
 
 func (t *Timeline) fold(facts []fact.Fact, visit func(fact.Fact, fact.State)) fact.State {
 	state := kinds[t.Key.Kind].unseen
-	var marks []fact.Mark
+	var marked *fact.Head
 	for len(facts) > 0 {
 		n := fact.Tick(facts)
 		tick := facts[:n]
 		var contenders []fact.Fact
 		if n > 1 {
-			tick, contenders = fact.Chain(marks, tick)
+			tick, contenders = fact.Chain(marked, tick)
 		}
 		for i, f := range tick {
 			state = state.Next(f)
@@ -172,7 +172,7 @@ func (t *Timeline) fold(facts []fact.Fact, visit func(fact.Fact, fact.State)) fa
 				}
 			}
 			if h := f.Common(); h.Marks != nil {
-				marks = h.Marks
+				marked = h
 			}
 			if visit != nil {
 				visit(f, state)

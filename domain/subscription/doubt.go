@@ -13,17 +13,16 @@ type unsure struct{ status, cancel, products bool }
 // last. Where they disagree on something that can go either way, that field is
 // uncertain until a later fact states it.
 func (s State) Doubt(contenders []fact.Fact) fact.State {
-	var active, lapsed, ended, canceling, staying, productsDiffer bool
+	var active, paid, lapsed, paused, ended, canceling, staying, productsDiffer bool
 	var products []string
 	for _, contender := range contenders {
 		f := contender.(*Fact)
 		if f.Cycle != nil && *f.Cycle < *s.cycle {
 			continue // the later cycle proves the order
 		}
-		claim := f.claim()
-		active = active || claim == Active
-		lapsed = lapsed || claim == PastDue || claim == Unpaid || claim == Paused
-		ended = ended || Ended(claim)
+		active, paid = active || f.Status == Active, paid || f.Paid
+		lapsed, paused = lapsed || f.Status == PastDue || f.Status == Unpaid, paused || f.Status == Paused
+		ended = ended || Ended(f.Status)
 		if f.CancelAtPeriodEnd != nil {
 			canceling, staying = canceling || *f.CancelAtPeriodEnd, staying || !*f.CancelAtPeriodEnd
 		}
@@ -35,7 +34,8 @@ func (s State) Doubt(contenders []fact.Fact) fact.State {
 	if ended { // an end is last whatever came before it
 		return s
 	}
-	s.unsure.status = s.unsure.status || active && lapsed
+	// A paid invoice revives no paused subscription, so their order does not matter.
+	s.unsure.status = s.unsure.status || active && (lapsed || paused) || paid && lapsed
 	s.unsure.cancel = s.unsure.cancel || canceling && staying
 	s.unsure.products = s.unsure.products || productsDiffer
 	return s

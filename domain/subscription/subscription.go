@@ -81,6 +81,7 @@ type State struct {
 	fact.Core
 
 	products          []string
+	everProducts      []string
 	cycle, total      *int
 	periodEnd         *fact.Time
 	cancelAtPeriodEnd *bool
@@ -118,6 +119,8 @@ func Evolve(s State, f *Fact) State {
 	case current || Ended(f.Status):
 		s.Core = s.Move(&f.Head)
 		s.unsure.status = s.unsure.status && f.Status == ""
+	default:
+		s.Core = s.Overrule(&f.Head)
 	}
 	if s.Status != was {
 		s.since, s.endedAt = f.At, 0
@@ -134,6 +137,11 @@ func Evolve(s State, f *Fact) State {
 	}
 	if f.CancelAtPeriodEnd != nil {
 		s.cancelAtPeriodEnd, s.unsure.cancel = f.CancelAtPeriodEnd, false
+	}
+	for _, id := range slices.Concat(f.Products, s.Party.Products(nil)) {
+		if !slices.Contains(s.everProducts, id) {
+			s.everProducts = append(slices.Clip(s.everProducts), id)
+		}
 	}
 	fact.Set(&s.total, f.TotalCycles)
 	s.renewalAttempt = cmp.Or(f.RenewalAttempt, s.renewalAttempt)

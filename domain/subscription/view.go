@@ -14,6 +14,8 @@ type Subscription struct {
 	NextRenewalAttemptAt *fact.Time `json:"next_renewal_attempt_at"`
 	LastDeclineCategory  *string    `json:"last_decline_category"`
 
+	// EverProducts holds every product that it has had, or that its metadata has named.
+	EverProducts []string `json:"-"`
 	// FirstAt is the earliest sign of the subscription.
 	FirstAt fact.Time `json:"-"`
 	// StatusSince is when it entered its status.
@@ -39,6 +41,7 @@ func (s State) Subscription() *Subscription {
 		RenewalAttempt:       s.renewalAttempt,
 		NextRenewalAttemptAt: s.nextAttemptAt,
 		LastDeclineCategory:  s.lastDecline,
+		EverProducts:         s.everProducts,
 		FirstAt:              fact.Earliest(s.FirstAt, s.knownSince),
 		StatusSince:          s.since,
 		NeedsPayment:         s.needsPayment,

@@ -156,11 +156,11 @@ func (v Value) Refuse(want string) {
 }
 
 // JSON returns v as compact JSON, with every number as it was written.
-func (v Value) JSON() []byte { return v.appendJSON(nil, func(string) bool { return false }) }
+func (v Value) JSON() []byte { return v.appendJSON(nil, func(Value, string) bool { return false }) }
 
 // appendJSON leaves out, at any depth, the fields that omit names. The parser's
 // own writer is of no use here: it escapes strings for Go, not for JSON.
-func (v Value) appendJSON(out []byte, omit func(key string) bool) []byte {
+func (v Value) appendJSON(out []byte, omit func(object Value, key string) bool) []byte {
 	comma := func() {
 		if last := out[len(out)-1]; last != '{' && last != '[' {
 			out = append(out, ',')
@@ -172,7 +172,7 @@ func (v Value) appendJSON(out []byte, omit func(key string) bool) []byte {
 	case v.IsObject():
 		out = append(out, '{')
 		for key, field := range v.Fields() {
-			if !omit(key) {
+			if !omit(v, key) {
 				comma()
 				out = field.appendJSON(append(appendString(out, key), ':'), omit)
 			}

@@ -15,12 +15,24 @@ const secretKey = `(?:secret|token|password|api_?key)`
 // fields that erasure removes. Links go too: a receipt's page shows its buyer.
 // An adapter may read these fields only into [fact.Personal].
 var personalKey = regexp.MustCompile(`email|phone|mobile|address|metadata|shipping|description|useragent|` +
-	`(?:name|names|url|pdf|taxids?|last4|fingerprint|iban|accountnumber|accountno|postalcode|zip|` + secretKey + `)$|` +
+	`(?:name|names|url|pdf|taxids?|last4|fingerprint|iban|accountnumber|accountno|routingnumber|postalcode|zip|` + secretKey + `)$|` +
 	`^(?:billing|billingdetails|billinginfo|customerdetails|collectedinformation|customfields|evidence|paymentmethoddetails|` +
 	`card|cardholder|owner|payer|payee|buyer|contact|nextaction|comment|note|notes|memo|footer|remark|` +
+	`cancelreason|expmonth|expyear|country|payerid|buyerid|cashtag|` +
 	`userid|ip|clientip|customerip|customerpurchaseip|dob|birthday|dateofbirth|street|city|line1|line2)$`)
 
 var separators = strings.NewReplacer("_", "", "-", "")
+
+// isPersonal judges a field by its name, and by its object where the name says too little.
+func isPersonal(object Value, key string) bool {
+	switch key {
+	case "value":
+		return object.Get("object").Text() == "tax_id"
+	case "reason": // free text in a Subotiz refund, and a code elsewhere
+		return object.Get("refund_id").Exists()
+	}
+	return personalKey.MatchString(separators.Replace(strings.ToLower(key)))
+}
 
 // Erase returns body without emails, names, addresses, phone numbers, metadata
 // and secrets. Ids, amounts, times and statuses stay, so the result translates
@@ -30,8 +42,8 @@ func Erase(body []byte) []byte {
 	var erased []byte
 	found := false
 	err := Read(body, func(v Value) {
-		erased = v.appendJSON(make([]byte, 0, len(body)), func(key string) bool {
-			personal := personalKey.MatchString(separators.Replace(strings.ToLower(key)))
+		erased = v.appendJSON(make([]byte, 0, len(body)), func(object Value, key string) bool {
+			personal := isPersonal(object.Lenient(), key)
 			found = found || personal
 			return personal
 		})

@@ -13,8 +13,11 @@ func TestErase(t *testing.T) {
 		`{"billing_details":{"x":1},"billing_reason":"cycle","payment_token":"t"}`:       `{"billing_reason":"cycle"}`,
 		`{"\u0065mail":"a","email":"b","metadata":null}`:                                 `{}`,
 		`{ "id": "nothing to remove" }`:                                                  `{ "id": "nothing to remove" }`,
-		`{"email":"cut short`:                                                            `{"erased":true}`,
-		`["a@b.c"]`:                                                                      `{"erased":true}`,
+		`{"object":"tax_id","value":"DE1","rate":{"value":1}}`:                           `{"object":"tax_id","rate":{"value":1}}`,
+		`{"refund_id":"1","reason":"Ann asked","dispute":{"reason":"fraudulent"}}`:       `{"refund_id":"1","dispute":{"reason":"fraudulent"}}`,
+		`{"id":"1","cancel_reason":"Ann moved","exp_year":2030,"country":"DE"}`:          `{"id":"1"}`,
+		`{"email":"cut short`: `{"erased":true}`,
+		`["a@b.c"]`:           `{"erased":true}`,
 	} {
 		if got := provider.Erase([]byte(body)); string(got) != want {
 			t.Errorf("Erase(%s) = %s, want %s", body, got, want)

@@ -95,6 +95,10 @@ func idFault(owner, id string) string {
 // Add adds a fact. One without an id makes the event unreadable.
 func (t *Translation) Add(f fact.Fact) { t.Facts = append(t.Facts, f) }
 
+// Typed reports whether the type has the form of its kind of record. A webhook's
+// has a dot, so that none passes for a snapshot, whose type is an object's name.
+func (t *Translation) Typed() bool { return t.Snapshot || strings.Contains(t.Type, ".") }
+
 // Refuse makes the event unreadable. The detail must quote nothing personal.
 func (t *Translation) Refuse(detail string) { t.refusal = cmp.Or(t.refusal, detail) }
 

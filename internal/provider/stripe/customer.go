@@ -1,6 +1,8 @@
 package stripe
 
 import (
+	"cmp"
+
 	"github.com/paystate/paystate/domain/customer"
 	"github.com/paystate/paystate/domain/fact"
 	"github.com/paystate/paystate/internal/provider"
@@ -11,10 +13,11 @@ func (r reading) customer(o provider.Value) {
 		Head:    fact.Head{ID: o.Get("id").Text(), Personal: r.Personal(o.Get("email"), o.Get("metadata"))},
 		Deleted: r.action == "deleted" || isSet(o.Get("deleted")),
 	}
-	// What an update changes is personal, so it can prove only that it was not first.
+	// What an update changes is personal, so its marks prove only that it was not first.
 	f.Marks = []fact.Mark{{Field: "exists"}}
 	if r.action == "updated" {
 		f.Marks[0].Was = new("")
+		f.Personal.FormerEmail = cmp.Or(r.previous.Get("email").Str(), f.Personal.Email)
 	}
 	r.Add(f)
 }

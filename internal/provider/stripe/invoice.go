@@ -32,6 +32,9 @@ func (r reading) invoice(o provider.Value) {
 	if r.action == "deleted" { // only a draft can be, and it still says so
 		f.Status = invoice.Void
 	}
+	if f.Status == invoice.Draft { // its total cannot change afterwards
+		f.Marks = r.marksOf(o, "total", "amount_due")
+	}
 
 	// Merchants put their ids on the subscription, and Stripe copies those here
 	// but not to the payment. The order that began it is not a renewal's.
@@ -47,7 +50,7 @@ func (r reading) invoice(o provider.Value) {
 	}
 	for _, link := range o.Get("payments", "data").Items() {
 		if f.Collected == "" {
-			takePayment(f, link)
+			takePayment(f, link, "")
 		}
 	}
 	r.Add(f)
@@ -63,15 +66,15 @@ func subscriptionOf(invoice provider.Value) provider.Value {
 func (r reading) invoicePayment(o provider.Value) {
 	f := &invoice.Fact{Head: fact.Head{ID: id(o.Get("invoice"))}, Subscription: subscriptionOf(o.Get("invoice")).NotNull().Ref()}
 	f.Currency, _ = currencyOf(o)
-	if takePayment(f, o); f.Payment != nil || f.ID == "" {
+	if takePayment(f, o, r.action); f.Payment != nil || f.ID == "" {
 		r.Add(f)
 	}
 }
 
 // takePayment gives f the payment that an invoice_payment names, unless it was
 // canceled or made outside Stripe.
-func takePayment(f *invoice.Fact, link provider.Value) {
-	status, named := link.Get("status").Text(), id(link.Get("payment").Either("payment_intent", "charge"))
+func takePayment(f *invoice.Fact, link provider.Value, action string) {
+	status, named := cmp.Or(link.Get("status").Text(), action), id(link.Get("payment").Either("payment_intent", "charge"))
 	if named == "" || status == "canceled" {
 		return
 	}

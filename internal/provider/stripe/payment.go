@@ -83,10 +83,10 @@ func (r reading) charge(o provider.Value) {
 	chargeStatuses.Set(&f.Head, o.Get("status").Text(), chargeActions[r.action])
 
 	captured := o.Get("captured").NotNull().Bool()
-	hold := f.Status != payment.Failed && captured != nil && !*captured
+	hold := (f.Status != payment.Failed || r.action == "expired") && captured != nil && !*captured
 	switch {
 	case hold && (r.action == "expired" || r.action == "refunded" || isSet(o.Get("refunded"))):
-		f.Status = payment.Canceled
+		f.Status, f.Attempt = payment.Canceled, true
 	case hold && f.Status == payment.Succeeded:
 		f.Status, f.Attempt = payment.Authorized, true
 	case f.Status == payment.Succeeded:

@@ -2,6 +2,7 @@ package stripe
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/paystate/paystate/domain/fact"
 	"github.com/paystate/paystate/domain/payment"
@@ -18,6 +19,10 @@ var (
 		"won": payment.Won, "warning_closed": payment.Won, "prevented": payment.Won, "charge_refunded": payment.Won, "lost": payment.Lost,
 	}
 )
+
+// maxLag is how long after a refund's own date its refund.created may be dated.
+// Past that, or with no date of its own, the event dates it.
+const maxLag = 30 * time.Second
 
 // aboutPayment begins the fact of a refund or a dispute, whose status and
 // metadata are not the payment's. It shows the status only if it is unknown.
@@ -37,11 +42,14 @@ func (r reading) refund(o provider.Value) {
 	case f.ID == "" && o.Get("charge").Exists():
 		return // it returns a customer's balance, and no payment
 	case o.Get("reason").Text() == "expired_uncaptured_charge":
-		f.Status = payment.Canceled
+		f.Status, f.Attempt = payment.Canceled, true
 	default:
 		refund := refundOf(o, places)
 		if refund.Status == "" && r.action == "failed" {
 			refund.Status = payment.Failed
+		}
+		if r.action == "created" && r.At > refund.At.Add(maxLag) {
+			refund.At = r.At
 		}
 		f.Refunds = []payment.Refund{refund}
 	}
@@ -70,5 +78,7 @@ func (r reading) dispute(o provider.Value) {
 		Amount:   fact.Value(o.Get("amount").Minor(places)),
 		OpenedAt: when(o.Get("created")),
 	}}
+	f.Marks = r.marksOf(o, "status")
+	f.Marks[0].Field = f.Disputes[0].ID // a payment can have several
 	r.Add(f)
 }

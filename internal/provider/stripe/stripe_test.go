@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -111,6 +112,10 @@ func TestWhatIsNotApplied(t *testing.T) {
 	}
 }
 
+// personalText knows personal data by its looks, where erasure goes by its name:
+// an email, a phone number, a VAT number or an IP address.
+var personalText = regexp.MustCompile(`\w@\w|"\+\d{7}|"[A-Z]{2}\d{9}"|"\d+\.\d+\.\d+\.\d+"`)
+
 // The fixtures are real bodies that belong to another project, so they lie
 // beside the repository.
 func TestFixtures(t *testing.T) {
@@ -142,6 +147,9 @@ func TestFixtures(t *testing.T) {
 				story.Refused = "events of this type change no state"
 			}
 			pt.Tell(t, translate, []pt.Story{story})
+			if left := personalText.Find(provider.Erase(body)); left != nil {
+				t.Errorf("erasure leaves %s", left)
+			}
 			for _, f := range translate(story.Given[0], pt.Source).Facts {
 				if h := f.Common(); h.UnknownStatus {
 					t.Errorf("unknown status %q", h.ProviderStatus)

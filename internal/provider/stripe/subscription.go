@@ -1,6 +1,7 @@
 package stripe
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,13 +42,14 @@ func (r reading) subscription(o provider.Value) {
 // periodEndOf returns the subscription's own end of period, or else the
 // earliest of its items', which is when it next renews.
 func periodEndOf(o provider.Value) *fact.Time {
-	end := when(o.Get("current_period_end"))
+	own := o.Get("current_period_end").Seconds()
+	end := fact.Value(own)
 	if end == 0 {
 		for _, item := range o.Get("items", "data").Items() {
 			end = fact.Earliest(end, when(item.Get("current_period_end")))
 		}
 	}
-	return fact.OrNull(end)
+	return cmp.Or(fact.OrNull(end), own)
 }
 
 // marked lists the fields by which a subscription's updates are put in order.
@@ -65,7 +67,7 @@ var marked = []struct {
 	}},
 	{"cancel_at", func(o provider.Value) *string { return o.Get("cancel_at").Str() }},
 	{"period", func(o provider.Value) *string {
-		if end := periodEndOf(o); end != nil {
+		if end := periodEndOf(o); fact.Value(end) != 0 {
 			return new(strconv.FormatInt(int64(*end), 10))
 		}
 		return nil

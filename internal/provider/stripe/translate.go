@@ -72,19 +72,34 @@ func (p Provider) Translate(record eventlog.Record, source eventlog.Source) fact
 	})
 }
 
-// final lists the statuses that Stripe never leaves. A bank can return a paid payout.
+// final lists the statuses that Stripe never leaves. A bank can return a paid
+// payout. A void invoice, an expired checkout and a canceled payout are left
+// out, because news that money did move must win over them.
 var final = map[fact.Kind][]fact.Status{
 	fact.Payments:      {payment.Succeeded, payment.Canceled},
 	fact.Subscriptions: {subscription.Canceled, subscription.Expired},
-	fact.Invoices:      {invoice.Paid, invoice.Void},
-	fact.Checkouts:     {checkout.Complete, checkout.Expired},
-	fact.Payouts:       {payout.Failed, payout.Canceled},
+	fact.Invoices:      {invoice.Paid},
+	fact.Checkouts:     {checkout.Complete},
+	fact.Payouts:       {payout.Failed},
 }
 
 // Qualify implements [provider.Provider].
 func (Provider) Qualify(f fact.Fact) {
 	h := f.Common()
 	h.Final = slices.Contains(final[f.Kind()], h.Status)
+	if p, ok := f.(*payment.Fact); ok {
+		p.Final, p.SuccessHolds = p.Final && !p.Attempt, p.Status == "" && !p.Attempt
+	}
+}
+
+// marksOf returns the object's values of the keys, and the old values of those
+// that an update changed.
+func (r reading) marksOf(o provider.Value, keys ...string) []fact.Mark {
+	marks := make([]fact.Mark, len(keys))
+	for i, key := range keys {
+		marks[i] = fact.Mark{Field: key, Is: o.Lenient().Get(key).Text(), Was: r.previous.Get(key).Str()}
+	}
+	return marks
 }
 
 // head reads what most objects have in common.

@@ -51,7 +51,7 @@ func readInvoice(t *provider.Translation, object provider.Value, implied fact.St
 	}
 	switch {
 	case refunded:
-		addRefund(t, f, &payment.Fact{RefundExtent: extents[string(f.Status)]})
+		f.RefundExtent = extents[string(f.Status)]
 	// A snapshot of an invoice that was paid long ago says nothing of its subscription now.
 	case f.Status == invoice.Paid && !t.Snapshot && (f.Renewal || purpose == "initial") && fact.Value(f.Subscription) != "":
 		t.Add(&subscription.Fact{
@@ -67,12 +67,11 @@ func readInvoice(t *provider.Translation, object provider.Value, implied fact.St
 // refund's, and original, if known, is the invoice that was refunded.
 func readCredit(t *provider.Translation, object provider.Value, f *invoice.Fact, original string) {
 	amount := fact.Value(f.Amount)
-	// Without its id, the refund could be counted again from its own event.
-	refund := &payment.Fact{RefundExtent: payment.Partly}
 	if id := fact.Value(link(object.Get("refund_id"))); id != "" {
-		refund = &payment.Fact{Refunds: []payment.Refund{{ID: id, Status: payment.Succeeded, Amount: amount}}}
+		f.Refund = payment.Refund{ID: id, Status: payment.Succeeded, Amount: amount}
+	} else {
+		f.RefundExtent = payment.Partly // without its id, the amount could be counted again from its own event
 	}
-	addRefund(t, f, refund)
 	if original == "" {
 		return
 	}
@@ -85,12 +84,4 @@ func readCredit(t *provider.Translation, object provider.Value, f *invoice.Fact,
 		credited.Status = f.Status
 	}
 	t.Add(credited)
-}
-
-// addRefund adds what the invoice f tells of a refund, if it names its trade.
-func addRefund(t *provider.Translation, f *invoice.Fact, refund *payment.Fact) {
-	if refund.ID = fact.Value(f.Payment); refund.ID != "" {
-		refund.Currency, refund.RefundedAt = fact.First(f.Currency), t.News()
-		t.Add(refund)
-	}
 }

@@ -107,7 +107,7 @@ func (p Provider) Translate(record eventlog.Record, source eventlog.Source) fact
 			t.ID, t.Type = body.Get("id").Text(), strings.TrimPrefix(body.Get("type").Text(), "v2.")
 			t.At, body = fact.Value(body.Get("created").Time()), body.Get("data")
 		}
-		if known, ok := types[t.Type]; ok {
+		if known, ok := types[t.Type]; ok && t.Typed() {
 			known.read(t, body, known.implied)
 		}
 		for _, f := range t.Facts {
@@ -120,7 +120,7 @@ func (p Provider) Translate(record eventlog.Record, source eventlog.Source) fact
 func (Provider) Qualify(f fact.Fact) {
 	switch f := f.(type) {
 	case *payment.Fact:
-		f.Final = f.Status == payment.Succeeded
+		f.Final, f.SuccessHolds = f.Status == payment.Succeeded, f.Status == ""
 	case *subscription.Fact:
 		f.Final = f.Status == subscription.Canceled
 	}

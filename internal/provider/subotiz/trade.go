@@ -24,7 +24,7 @@ var extents = map[string]payment.Extent{"partially_refunded": payment.Partly, "r
 
 var purposes = map[string]payment.Purpose{
 	"subscription":      payment.Recurring,
-	"recurring_payment": payment.Recurring,
+	"recurring_payment": payment.Renewal,
 	"onetime_payment":   payment.OneTime,
 }
 

@@ -50,7 +50,14 @@ func paymentOf(t *provider.Translation, object provider.Value, implied fact.Stat
 	f.CreatedAt = fact.Value(guess.Either("created_at", "createdAt").Time())
 	f.RefundedTotal = fact.Value(cents(guess.Either("refunded_amount_cents", "refundedAmountCents"), f.Currency))
 
-	paymentStatuses.Outcome(&f.Head, object.Get("status").Text(), implied)
+	stated := object.Get("status").Text()
+	// Only a card can be held, and only crypto is received or bridged.
+	onChain := strings.EqualFold(stated, "received") || strings.EqualFold(stated, "bridging")
+	if onChain && implied == payment.Authorized {
+		implied = payment.Pending
+	}
+	f.NoHold = railOf(guess) == "crypto"
+	paymentStatuses.Outcome(&f.Head, stated, implied)
 	// The status and the type may each tell of something that followed the success.
 	for _, said := range [...]fact.Status{f.Status, implied} {
 		switch said {
@@ -134,9 +141,13 @@ func readCheckout(t *provider.Translation, object provider.Value, implied fact.S
 	t.Add(f)
 }
 
-func byCard(object provider.Value) bool {
+func railOf(object provider.Value) string {
 	rail := object.Either("rail", "payment_method", "paymentMethod")
-	switch strings.ToLower(rail.Get("type").Or(rail).Text()) {
+	return strings.ToLower(rail.Get("type").Or(rail).Text())
+}
+
+func byCard(object provider.Value) bool {
+	switch railOf(object) {
 	case "card", "apple_pay", "google_pay":
 		return true
 	}

@@ -119,7 +119,7 @@ func (p Provider) Translate(record eventlog.Record, source eventlog.Source) fact
 			t.ID, t.Type = body.Get("id").Text(), body.Get("type").Text()
 			t.At, body = fact.Value(body.Either("createdAt", "created_at").Time()), body.Get("data")
 		}
-		if known, ok := types[t.Type]; ok {
+		if known, ok := types[t.Type]; ok && t.Typed() {
 			known.read(t, body, known.implied)
 		} else if isVersion2(t.Type) {
 			t.Refuse("it is a webhook of Suby's API v2; register the endpoint through POST /v3/webhook-endpoints")

@@ -100,7 +100,7 @@ func (p Provider) Translate(record eventlog.Record, source eventlog.Source) fact
 				t.At = fact.Value(body.Get("occurredAt").Millis())
 			}
 		}
-		if status, ok := types[t.Type]; ok {
+		if status, ok := types[t.Type]; ok && t.Typed() {
 			f := readOrder(order, strings.HasPrefix(t.Type, OrderObject), status)
 			p.Qualify(f)
 			t.Add(f)
