@@ -148,11 +148,15 @@ func (b *batch) keep(e *Entry) {
 
 func (b *batch) control(seq uint64, control eventlog.Control) {
 	b.meta = b.meta.After(seq, control)
+	if redacted, changed := b.model.erased.Redact(control); changed {
+		control = redacted
+		b.askScrub(seq, seq)
+	}
 	switch c := control.(type) {
 	case eventlog.Link:
 		if c.Remove {
 			b.exec(`DELETE FROM @links WHERE user_id = ? AND source = ? AND customer_id = ?`, c.User, c.Source, c.Customer)
-		} else {
+		} else if c.User != "" {
 			b.exec(`INSERT OR IGNORE INTO @links VALUES (?, ?, ?)`, c.User, c.Source, c.Customer)
 		}
 	case eventlog.Dismiss:

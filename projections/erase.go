@@ -67,6 +67,27 @@ func (e *Erased) Concerns(source string, f fact.Fact) bool {
 		e.Has(fact.Key{Kind: fact.Customers, Source: source, ID: fact.Value(h.Customer)})
 }
 
+// erasedNote takes the place of a dismissal's note.
+const erasedNote = "(erased)"
+
+// Redact returns a control record without what an operator wrote of an erased
+// customer: a link's user id, which is often an email, or a dismissal's note.
+func (e *Erased) Redact(control eventlog.Control) (redacted eventlog.Control, changed bool) {
+	switch c := control.(type) {
+	case eventlog.Link:
+		if c.User != "" && e.Has(fact.Key{Kind: fact.Customers, Source: c.Source, ID: c.Customer}) {
+			c.User = ""
+			return c, true
+		}
+	case eventlog.Dismiss:
+		if c.Note != erasedNote && e.Has(fact.Key{Kind: fact.Kind(c.Kind), Source: c.Source, ID: c.ID}) {
+			c.Note = erasedNote
+			return c, true
+		}
+	}
+	return control, false
+}
+
 // Mentioned reports whether a body that gave no facts has one of the source's
 // erased ids as a string or a number; any source's, if source is empty.
 func (e *Erased) Mentioned(source string, body []byte) bool {
@@ -112,6 +133,7 @@ func (b *batch) erase(seq uint64, c eventlog.Erase) {
 		return // a rebuild knows its erased customers from the start
 	}
 	b.model.markErased(b.txn, fact.Key{Kind: fact.Customers, Source: c.Source, ID: c.Customer})
+	b.exec(`DELETE FROM @links WHERE customer_id = ? AND source = ?`, c.Customer, c.Source)
 	b.writeRows()
 	var keys []fact.Key
 	key := fact.Key{Source: c.Source}
@@ -130,6 +152,7 @@ func (b *batch) erase(seq uint64, c eventlog.Erase) {
 
 func (b *batch) strip(r *row) {
 	b.model.markErased(b.txn, r.Key)
+	b.exec(`UPDATE @dismissals SET note = ? WHERE (source, kind, id) = (?, ?, ?)`, erasedNote, r.Key.Source, string(r.Key.Kind), r.Key.ID)
 	if len(r.Facts()) > 0 {
 		r.Erase()
 		b.touch(r)

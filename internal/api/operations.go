@@ -93,6 +93,8 @@ func (s *server) link(ctx context.Context, in wire.With[wire.LinkRequest]) (wire
 			return wire.Written{}, answers.Fail(http.StatusNotFound,
 				"customer %q of source %s has no such link to user %q; a user id in a payment's metadata cannot be unlinked", link.Customer, link.Source, link.User)
 		}
+	} else if _, erased := s.Store.Erased().Redact(link); erased {
+		return wire.Written{}, answers.Fail(http.StatusConflict, "customer %q of source %s was erased, and can be linked to no user", link.Customer, link.Source)
 	} else if err := s.CheckCustomer(ctx, link.Source, link.Customer); err != nil {
 		return wire.Written{}, err
 	}

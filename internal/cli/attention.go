@@ -60,7 +60,7 @@ func (e *env) dismiss() *cobra.Command {
 		})
 	})
 	c.Example = `  paystate dismiss payment shop pay_123 --note "refunded by bank transfer"`
-	c.Flags().StringVar(&r.Note, "note", "", "why; the `TEXT` stays in the log, so leave personal data out")
+	c.Flags().StringVar(&r.Note, "note", "", "why, as `TEXT` that is kept in the log")
 	c.Flags().StringVar(&r.Reason, "reason", "", "only for this `REASON`, rather than all that it is listed for")
 	return c
 }

@@ -106,17 +106,27 @@ func (s *scrubber) findPersonal(ctx context.Context, since, through uint64) (ori
 		for _, r := range records {
 			if r.Replaces != 0 {
 				copied[r.Replaces] = true
-			} else if erased.Any(r.Source) && s.speaksOf(erased, r) {
-				if body := provider.Erase(r.Body); !bytes.Equal(body, r.Body) {
-					originals = append(originals, r.Position())
-					r.ID, r.Replaces, r.Body = eventlog.Record{}.ID, r.Seq, body
-					copies = append(copies, r)
-				}
+			} else if body := s.redact(erased, r); !bytes.Equal(body, r.Body) {
+				originals = append(originals, r.Position())
+				r.ID, r.Replaces, r.Body = eventlog.Record{}.ID, r.Seq, body
+				copies = append(copies, r)
 			}
 		}
 		return nil
 	})
 	return originals, slices.DeleteFunc(copies, func(r eventlog.Record) bool { return copied[r.Replaces] }), err
+}
+
+// redact returns a record's body as the log may keep it.
+func (s *scrubber) redact(erased *projections.Erased, r eventlog.Record) []byte {
+	control, _ := r.Control() // the models have read it
+	if redacted, changed := erased.Redact(control); changed {
+		return eventlog.ControlRecord(redacted).Body
+	}
+	if erased.Any(r.Source) && s.speaksOf(erased, r) {
+		return provider.Erase(r.Body)
+	}
+	return r.Body
 }
 
 func (s *scrubber) speaksOf(erased *projections.Erased, r eventlog.Record) bool {
