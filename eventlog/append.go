@@ -14,6 +14,8 @@ import (
 const (
 	maxQueued      = 16 * maxBatch
 	maxQueuedBytes = 16 * maxBatchBytes
+	// crowd is a number of callers that only a sender in a hurry makes.
+	crowd = 32
 	// commitTimeout frees the writer from a server that never answers.
 	commitTimeout = 5 * time.Second
 )
@@ -52,6 +54,9 @@ type writer struct {
 	queue   []*request
 	count   int // messages in queue
 	bytes   int
+	// gathered, if set, is closed when count reaches goal.
+	gathered chan struct{}
+	goal     int
 }
 
 // request is at most one batch of messages from one caller.
@@ -87,6 +92,7 @@ func (w *writer) enqueue(r *request) bool {
 	w.queue = append(w.queue, r)
 	w.count += len(r.msgs)
 	w.bytes += r.bytes
+	w.signal()
 	if !w.running {
 		w.running = true
 		go w.run()
@@ -96,7 +102,33 @@ func (w *writer) enqueue(r *request) bool {
 
 func (w *writer) run() {
 	for group := w.take(); len(group) > 0; group = w.take() {
+		began := time.Now()
 		w.commit(group)
+		if len(group) >= crowd {
+			w.regather(len(group), time.Since(began))
+		}
+	}
+}
+
+// regather waits for the callers that were just answered to come back, but no
+// longer than their commit took. Otherwise those who came meanwhile would start
+// a batch at once, and the crowd would stay split in two, each paying for its syncs.
+func (w *writer) regather(answered int, limit time.Duration) {
+	gathered := make(chan struct{})
+	w.mu.Lock()
+	w.goal, w.gathered = min(w.count+answered*7/8, maxBatch), gathered
+	w.signal()
+	w.mu.Unlock()
+	select {
+	case <-gathered:
+	case <-time.After(limit):
+	}
+}
+
+func (w *writer) signal() {
+	if w.gathered != nil && w.count >= w.goal {
+		close(w.gathered)
+		w.gathered = nil
 	}
 }
 

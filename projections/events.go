@@ -13,6 +13,9 @@ import (
 
 const (
 	dayMillis = int64(fact.Day / time.Millisecond)
+	// partSize is the number of records whose event ids are filed together.
+	// Ids are random, so filing all together would rewrite a page for each.
+	partSize = 1 << 16
 	// maxDeliveries bounds the records found for one event id.
 	maxDeliveries = 50
 )
@@ -32,11 +35,12 @@ func idHash(id string) int64 { return int64(xxhash.Sum64String(id) >> 17) }
 // count notes a record for status and for search.
 func (b *batch) count(e *Entry, verdict fact.Verdict) {
 	r := &e.Record
+	hash := idHash(cmp.Or(e.Event.ID, r.EventID))
 	b.events = strconv.AppendUint(append(b.events, `,"`...), r.Seq, 10)
-	b.events = strconv.AppendInt(append(b.events, `":`...), idHash(cmp.Or(e.Event.ID, r.EventID)), 10)
+	b.events = strconv.AppendInt(append(b.events, `":`...), hash, 10)
 	if r.Replaces != 0 {
 		b.writeEvents()
-		if b.affects(`DELETE FROM @events WHERE seq = ?`, r.Replaces) {
+		if b.affects(`DELETE FROM @events WHERE (part, id_hash, seq) = (?, ?, ?)`, r.Replaces/partSize, hash, r.Replaces) {
 			return // the original was counted
 		}
 	}
@@ -48,7 +52,7 @@ func (b *batch) count(e *Entry, verdict fact.Verdict) {
 
 func (b *batch) writeEvents() {
 	if len(b.events) > 0 {
-		b.exec(`INSERT INTO @events SELECT CAST(key AS INTEGER), value FROM json_each(?)`, "{"+string(b.events[1:])+"}")
+		b.exec(`INSERT INTO @events SELECT key / ?, value, key FROM json_each(?)`, partSize, "{"+string(b.events[1:])+"}")
 	}
 	b.events = b.events[:0]
 	for key, c := range b.counts {
@@ -63,7 +67,9 @@ func (b *batch) writeEvents() {
 // oldest first. Ids are indexed by a hash, so the caller checks each record.
 func (s *Store) EventSeqs(ctx context.Context, eventID string) (seqs []uint64, err error) {
 	var seq uint64
-	err = s.each(ctx, `SELECT seq FROM events WHERE id_hash = ? ORDER BY seq LIMIT ?`, []any{idHash(eventID), maxDeliveries}, []any{&seq}, func() error {
+	const query = `WITH RECURSIVE parts (part) AS (VALUES (0) UNION ALL SELECT part + 1 FROM parts WHERE part < (SELECT max(part) FROM events))
+		SELECT seq FROM parts CROSS JOIN events USING (part) WHERE id_hash = ? ORDER BY seq LIMIT ?`
+	err = s.each(ctx, query, []any{idHash(eventID), maxDeliveries}, []any{&seq}, func() error {
 		seqs = append(seqs, seq)
 		return nil
 	})

@@ -113,3 +113,19 @@ func TestNewEvidenceBringsADismissedItemBack(t *testing.T) {
 		t.Errorf("after a new fact: %+v, want the item", items)
 	}
 }
+
+func TestAnEventIsFoundInEveryPartOfTheLog(t *testing.T) {
+	r := newRig(t)
+	want := []uint64{1, partSize - 1, partSize, 3*partSize + 5}
+	var id string
+	for _, seq := range want {
+		r.seq = seq - 1
+		e := r.event("shop", pay("p1", 1, payment.Succeeded))
+		id = e.Event.ID
+		r.apply(e)
+	}
+	r.apply(r.event("shop", pay("p2", 1, payment.Succeeded)))
+	if got := must(r.EventSeqs(t.Context(), id)); !slices.Equal(got, want) {
+		t.Errorf("sequences = %v, want %v", got, want)
+	}
+}

@@ -32,7 +32,7 @@ CREATE TABLE @resources (
 	facts BLOB NOT NULL
 ) STRICT;
 
-CREATE TABLE @events (seq INTEGER PRIMARY KEY, id_hash INTEGER NOT NULL) STRICT;
+CREATE TABLE @events (part INTEGER, id_hash INTEGER, seq INTEGER, PRIMARY KEY (part, id_hash, seq)) STRICT, WITHOUT ROWID;
 
 CREATE TABLE @unapplied (
 	source TEXT, id TEXT, trouble TEXT, at INTEGER NOT NULL, seq INTEGER NOT NULL, detail TEXT NOT NULL,
@@ -72,7 +72,6 @@ var createIndexes = []string{
 	`CREATE INDEX resources_by_reference_# ON @resources (reference) WHERE reference IS NOT NULL`,
 	`CREATE INDEX resources_by_email_# ON @resources (email) WHERE email IS NOT NULL`,
 	`CREATE INDEX resources_by_user_# ON @resources (user_id) WHERE user_id IS NOT NULL`,
-	`CREATE INDEX events_by_id_# ON @events (id_hash)`,
 }
 
 func named(script string) string {

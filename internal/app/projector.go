@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -25,11 +24,6 @@ import (
 	"github.com/paystate/paystate/projections"
 )
 
-// ballastBytes are allocated and never touched. The live heap is small, so the
-// collector would otherwise run many times a second under load. Unlike a higher
-// GOGC, this costs the same memory however large the heap grows.
-const ballastBytes = 32 << 20
-
 var errStarting = errors.New("starting, or waiting for NATS; the projector's own log says which")
 
 // projectorRole holds the parts of the role, which open fills in.
@@ -46,7 +40,6 @@ func checkProjector(_ context.Context, cfg *config.Config) error {
 }
 
 func (p *program) runProjector(ctx context.Context) error {
-	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	settings := p.Config.Current().API.Listener
 	listener, err := httpserve.Listen("api.listen", settings.Listen)
 	if err != nil {

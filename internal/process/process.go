@@ -31,6 +31,7 @@ var ErrTerminated = fmt.Errorf("terminated: %w", context.Canceled)
 // A closed pipe fails the write and does not kill the process, so a server
 // outlives the reader of its log, and a command cleans up after `| head`.
 func Main(run func(ctx context.Context, args []string) error) {
+	paceCollector()
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)

@@ -19,11 +19,13 @@ const (
 	// for which a replay keeps the live model from the database.
 	fullBatch = 8192
 	// aheadBytes bounds the records that are translated and not yet committed.
-	aheadBytes = 3 * eventlog.MaxReadBytes
-	// commitInterval is the least time from the start of one transaction to the
-	// next. A commit rewrites whole pages, so under load waiting makes each
-	// record cheaper. A record that finds the projector idle does not wait.
-	commitInterval = 10 * time.Millisecond
+	aheadBytes = 4 * eventlog.MaxReadBytes
+	// A commit rewrites whole pages, so a larger batch makes each record cheaper.
+	// The next one starts no sooner than perRecord for each record of the last,
+	// within these bounds. The pause thus stays short up to 4,000 records a
+	// second, and a record that finds the projector idle does not wait at all.
+	perRecord          = 250 * time.Microsecond
+	minPause, maxPause = 5 * time.Millisecond, 250 * time.Millisecond
 )
 
 // run is some consecutive records, translated, and the size they had in the log.
@@ -56,14 +58,10 @@ func (p *Projector) pump(ctx context.Context, from projections.Meta, through uin
 	stages.Go(func() error {
 		var due time.Time
 		for batch := range runs {
-			if !sleep(ctx, time.Until(due)) {
+			if batch.fill(runs, due); ctx.Err() != nil {
 				return ctx.Err()
 			}
-			for len(runs) > 0 && len(batch.entries) < fullBatch {
-				next := <-runs
-				batch = run{append(batch.entries, next.entries...), batch.bytes + next.bytes}
-			}
-			due = time.Now().Add(commitInterval)
+			due = time.Now().Add(min(max(time.Duration(len(batch.entries))*perRecord, minPause), maxPause))
 			if err := apply(batch.entries); err != nil {
 				return err
 			}
@@ -72,6 +70,26 @@ func (p *Projector) pump(ctx context.Context, from projections.Meta, through uin
 		return unread
 	})
 	return stages.Wait()
+}
+
+// fill adds to r the runs that have come by a time, unless it is full sooner.
+func (r *run) fill(runs <-chan run, by time.Time) {
+	late := time.After(time.Until(by))
+	for len(r.entries) < fullBatch && r.bytes < aheadBytes/2 {
+		var next run
+		select {
+		case next = <-runs:
+		default:
+			select {
+			case next = <-runs:
+			case <-late:
+			}
+		}
+		if next.entries == nil {
+			return
+		}
+		r.entries, r.bytes = append(r.entries, next.entries...), r.bytes+next.bytes
+	}
 }
 
 // translateRun also moves meta past the records, for those that change settings.
