@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -112,6 +113,21 @@ func TestReconcile(t *testing.T) {
 	want(t, "status", get[row](p, "/v1/orders/link/o1").Status, "completed")
 }
 
+func TestStatusShowsARefusedKey(t *testing.T) {
+	var status atomic.Int64
+	hook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(int(status.Load()))
+		_, _ = w.Write([]byte(`{"id":"o1","status":"completed"}`))
+	}))
+	defer hook.Close()
+	p := apptest.Start(t, fmt.Sprintf("[sources.link]\nprovider = 'surelink'\nsecrets = ['s']\nhook_url = %q\nhook_secret = %q", hook.URL, signingKey))
+	for _, answer := range []int64{http.StatusUnauthorized, http.StatusOK} {
+		status.Store(answer)
+		admin(p, http.MethodPost, "/v1/reconcile", `{"source":"link","kind":"order","id":"o1"}`)
+		want(t, fmt.Sprint("refused after ", answer), get[wire.Status](p, "/v1/status").Sources[0].KeyRefused, answer != http.StatusOK)
+	}
+}
+
 func TestSubscribers(t *testing.T) {
 	p := apptest.Start(t, shop)
 	list := func() []subscriber.Subscriber {
@@ -140,6 +156,7 @@ func TestPushFailuresAreListedAndResent(t *testing.T) {
 	if len(failures) != 1 || failures[0].ResourceID != "pi_1" {
 		t.Fatalf("failures = %+v", failures)
 	}
+	want(t, "status", fmt.Sprint(get[wire.Status](p, "/v1/status").FailingPush), fmt.Sprint([]wire.PushStatus{{Endpoint: "shipping", Changes: 1, Error: failures[0].Error}}))
 	want(t, "resent", post[wire.Resent](t, p, "/v1/push/resend", "{}").Count, 1)
 	wantProblem(t, admin(p, http.MethodGet, "/v1/push/failures?endpoint=billing", ""), http.StatusNotFound, "billing", "shipping")
 	want(t, "metrics of push", bytes.Contains(read(p, "/metrics").Body, []byte("paystate_push_attempts_total")), true)

@@ -32,7 +32,7 @@ func (s *server) addQueries() {
 	route(s, wire.GetEvent, s.Event)
 	route(s, wire.GetRecord, s.Record)
 	route(s, wire.Changes, s.Changes)
-	route(s, wire.GetStatus, func(ctx context.Context, _ wire.None) (wire.Status, error) { return s.Status(ctx) })
+	route(s, wire.GetStatus, s.status)
 	route(s, wire.Report, s.Report)
 	download(s, wire.ReportTable, map[string]*huma.Schema{csvType: opaque}, s.reportTable)
 	download(s, wire.ReportLines, map[string]*huma.Schema{csvType: opaque, linesType: s.schema(reflect.TypeFor[report.Line]())}, s.reportLines)

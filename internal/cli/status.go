@@ -20,6 +20,14 @@ func (e *env) status() *cobra.Command {
 			if e.out.Table(sourceTable(s.Sources)); len(s.Sources) == 0 {
 				e.out.Linef("There are no sources. Add one to %s, and send the server SIGHUP.", e.configPath)
 			}
+			for _, source := range s.Sources {
+				if source.KeyRefused {
+					e.out.Linef("\nThe API of %s refuses the key, so nothing is reconciled. Correct its api_key or hook_secret, and send the server SIGHUP.", source.Name)
+				}
+			}
+			for _, p := range s.FailingPush {
+				e.out.Linef("\nPush endpoint %s has not taken %s: %s. See them: paystate push failures", p.Endpoint, term.Count(p.Changes, "change"), p.Error)
+			}
 			for _, r := range s.Rejected {
 				e.out.Linef("\nRejected deliveries to %s: %s kept, %s evicted. See why: paystate rejected list", r.Source, r.Kept, r.Evicted)
 			}

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/paystate/paystate/domain/fact"
 	"github.com/paystate/paystate/internal/config"
@@ -21,6 +23,16 @@ type source struct {
 	// print changes with any setting that the reader depends on.
 	print  string
 	reader readapi.Reader
+	// refused says that the key was refused, and no call has succeeded since.
+	refused atomic.Bool
+}
+
+// Refused reports whether the source's API has refused the key that it was last given.
+func (r *Reconciler) Refused(name string) bool {
+	asks := asksForIt(r.opts.Config.Current().Sources[name])
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return asks && r.sources[name] != nil && r.sources[name].refused.Load()
 }
 
 // Check reports what in the sources' settings would keep them from being
@@ -50,8 +62,14 @@ func (r *Reconciler) source(name string, s config.Source) (*source, error) {
 	if kept := r.sources[name]; kept != nil && kept.print == src.print {
 		return kept, nil
 	}
+	observe := func(status int) {
+		r.metrics.called(name, status)
+		if status == http.StatusUnauthorized || status == http.StatusOK {
+			src.refused.Store(status == http.StatusUnauthorized)
+		}
+	}
 	var err error
-	if src.reader, err = newReader(name, s, func(status int) { r.metrics.called(name, status) }); err != nil {
+	if src.reader, err = newReader(name, s, observe); err != nil {
 		return nil, err
 	}
 	r.metrics.start(name)

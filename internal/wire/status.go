@@ -22,6 +22,15 @@ type Status struct {
 	Sources   []SourceStatus   `json:"sources"`
 	Rejected  []rejected.Count `json:"rejected"`
 	Disk      Disk             `json:"disk"`
+
+	FailingPush []PushStatus `json:"failing_push,omitempty" doc:"The push endpoints that have not taken some changes."`
+}
+
+// PushStatus says what an endpoint has not taken.
+type PushStatus struct {
+	Endpoint string `json:"endpoint"`
+	Changes  int    `json:"changes"`
+	Error    string `json:"error" doc:"That of the oldest change."`
 }
 
 // SourceStatus says what a source has delivered.
@@ -33,6 +42,7 @@ type SourceStatus struct {
 	Events      map[fact.Verdict]int64 `json:"events" doc:"Deliveries by outcome."`
 	LastEventAt *fact.Time             `json:"last_event_at"`
 	Secrets     []SecretStatus         `json:"secrets" doc:"In the order of the configuration."`
+	KeyRefused  bool                   `json:"key_refused,omitempty" doc:"The provider's API or the hook has refused this projector's key, and not taken it since."`
 }
 
 // SecretStatus says whether a webhook secret is still in use.
