@@ -70,10 +70,17 @@ type FetchFailed struct {
 }
 
 // Erase asks for a customer's personal data to be removed, now and whenever
-// more of it arrives.
+// more of it arrives. A guest has no id, and is named by their resources.
 type Erase struct {
-	Source   string `json:"source"`
-	Customer string `json:"customer"`
+	Source    string     `json:"source"`
+	Customer  string     `json:"customer,omitempty"`
+	Resources []Resource `json:"resources,omitempty"`
+}
+
+// Resource names one of a source's resources.
+type Resource struct {
+	Kind string `json:"kind"`
+	ID   string `json:"id"`
 }
 
 // Erased vouches for records that are about to be deleted. Their redacted

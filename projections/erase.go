@@ -3,11 +3,14 @@ package projections
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/paystate/paystate/domain/checkout"
 	"github.com/paystate/paystate/domain/fact"
+	"github.com/paystate/paystate/domain/invoice"
 	"github.com/paystate/paystate/domain/payment"
 	"github.com/paystate/paystate/domain/resource"
 	"github.com/paystate/paystate/eventlog"
@@ -59,12 +62,24 @@ func (e *Erased) Any(source string) bool {
 
 // Concerns reports whether a fact is about an erased customer or one of their resources.
 func (e *Erased) Concerns(source string, f fact.Fact) bool {
+	has := func(kind fact.Kind, id string) bool { return e.Has(fact.Key{Kind: kind, Source: source, ID: id}) }
 	h := f.Common()
-	if p, ok := f.(*payment.Fact); ok && e.Has(fact.Key{Kind: fact.Subscriptions, Source: source, ID: fact.Value(p.Subscription)}) {
-		return true
+	paidBy, subscription := ties(f)
+	return has(f.Kind(), h.ID) || has(fact.Customers, fact.Value(h.Customer)) ||
+		has(fact.Payments, paidBy) || has(fact.Subscriptions, subscription)
+}
+
+// ties returns the payment and the subscription that f is part of one purchase with.
+func ties(f fact.Fact) (paidBy, subscription string) {
+	switch f := f.(type) {
+	case *payment.Fact:
+		return "", fact.Value(f.Subscription)
+	case *checkout.Fact:
+		return fact.Value(f.Payment), fact.Value(f.Subscription)
+	case *invoice.Fact:
+		return fact.Value(f.Payment), fact.Value(f.Subscription)
 	}
-	return e.Has(fact.Key{Kind: f.Kind(), Source: source, ID: h.ID}) ||
-		e.Has(fact.Key{Kind: fact.Customers, Source: source, ID: fact.Value(h.Customer)})
+	return "", ""
 }
 
 // erasedNote takes the place of a dismissal's note.
@@ -89,24 +104,37 @@ func (e *Erased) Redact(control eventlog.Control) (redacted eventlog.Control, ch
 }
 
 // Mentioned reports whether a body that gave no facts has one of the source's
-// erased ids as a string or a number; any source's, if source is empty.
+// erased ids. With no source it looks for every source's, short numbers aside.
 func (e *Erased) Mentioned(source string, body []byte) bool {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	for name, ids := range e.ids {
-		if (source == "" || source == name) && Mentions(body, func(id string) bool { return ids[id] }) {
+		if (source == "" || source == name) && Mentions(body, func(id string) bool { return ids[id] && (source != "" || !shortNumber(id)) }) {
 			return true
 		}
 	}
 	return false
 }
 
-// Mentions reports whether a body, readable or not, has a wanted id as a string or a number.
+// idKey matches the name of a field that may hold an id.
+var idKey = regexp.MustCompile(`(?i)(?:ids?|customer|payment|subscription|invoice|checkout|order)$`)
+
+// shortNumber reports whether an id could as well be an amount, a count or a time.
+func shortNumber(id string) bool { return len(id) <= 13 && strings.Trim(id, "0123456789") == "" }
+
+// Mentions reports whether a body, readable or not, has a wanted id as a string
+// or a number. A short number counts only in a field that may hold an id.
 func Mentions(body []byte, wanted func(id string) bool) bool {
+	var key string
 	for piece := range strings.SplitSeq(string(body), `"`) {
-		if wanted(piece) || wanted(strings.Trim(piece, ":,{}[] \t\r\n")) {
+		bare := strings.Trim(piece, ":,{}[] \t\r\n")
+		if bare == "" {
+			continue
+		}
+		if (wanted(piece) || wanted(bare)) && (!shortNumber(bare) || idKey.MatchString(key)) {
 			return true
 		}
+		key = piece
 	}
 	return false
 }
@@ -119,17 +147,21 @@ func (e *Erased) covers(t *resource.Timeline, f fact.Fact) bool {
 }
 
 func (m *Model) markErased(t *txn, key fact.Key) {
-	if !m.erased.Has(key) {
+	// An empty id would match every fact that names no customer.
+	if key.ID != "" && !m.erased.Has(key) {
 		t.exec(`INSERT OR IGNORE INTO @erased VALUES (?, ?, ?)`, key.Source, string(key.Kind), key.ID)
 		m.erased.add(key)
 	}
 }
 
-// erase removes a customer's personal data from the rows. The log, the feed and
-// the file's free space are left to the projector: see [Store.ScrubDue].
+// erase removes a customer's or a guest's personal data from the rows. The log, the
+// feed and the file's free space are left to the projector: see [Store.ScrubDue].
 func (b *batch) erase(seq uint64, c eventlog.Erase) {
 	b.askScrub(seq, 1)
-	if b.model.places != nil {
+	for _, named := range c.Resources {
+		b.strip(seq, fact.Key{Kind: fact.Kind(named.Kind), Source: c.Source, ID: named.ID})
+	}
+	if c.Customer == "" || b.model.places != nil {
 		return // a rebuild knows its erased customers from the start
 	}
 	b.model.markErased(b.txn, fact.Key{Kind: fact.Customers, Source: c.Source, ID: c.Customer})
@@ -145,17 +177,35 @@ func (b *batch) erase(seq uint64, c eventlog.Erase) {
 		return nil
 	})
 	for _, key := range keys {
-		b.strip(b.row(key, ""))
+		b.strip(seq, key)
 	}
 	b.meta.Traces = seq
 }
 
-func (b *batch) strip(r *row) {
-	b.model.markErased(b.txn, r.Key)
-	b.exec(`UPDATE @dismissals SET note = ? WHERE (source, kind, id) = (?, ?, ?)`, erasedNote, r.Key.Source, string(r.Key.Kind), r.Key.ID)
+// strip erases a resource because of a record, and with it the payments that it names.
+func (b *batch) strip(seq uint64, key fact.Key) {
+	r := b.row(key, b.meta.Settings[key.Source].Provider)
+	b.model.markErased(b.txn, key)
+	b.exec(`UPDATE @dismissals SET note = ? WHERE (source, kind, id) = (?, ?, ?)`, erasedNote, key.Source, string(key.Kind), key.ID)
+	for _, f := range r.Facts() {
+		if !f.Common().Personal.IsZero() {
+			b.meta.Traces = seq
+		}
+		b.stripPayment(seq, key.Source, f)
+	}
 	if len(r.Facts()) > 0 {
 		r.Erase()
 		b.touch(r)
+	}
+}
+
+// stripPayment erases the payment that f names, which may know nothing of its buyer.
+func (b *batch) stripPayment(seq uint64, source string, f fact.Fact) {
+	id, _ := ties(f)
+	if key := (fact.Key{Kind: fact.Payments, Source: source, ID: id}); id != "" && !b.model.erased.Has(key) {
+		if b.strip(seq, key); len(b.rows[key].Facts()) > 0 {
+			b.askScrub(seq, 1)
+		}
 	}
 }
 
@@ -166,21 +216,37 @@ func (b *batch) enforceErasure(record eventlog.Record, r *row, f fact.Fact) bool
 		return false
 	}
 	f.Common().Personal = fact.Personal{}
+	original := record.Replaces == 0
 	switch known := b.model.erased.Has(r.Key); {
-	case !known && len(r.Facts()) > 0:
-		// Only now is it known whose the earlier events were.
-		b.strip(r)
+	case !known && (len(r.Facts()) > 0 || original && r.Key.Kind == fact.Subscriptions):
+		// Only now is it known whose the earlier events were, or those that name the subscription.
+		b.strip(record.Seq, r.Key)
 		b.askScrub(record.Seq, 1)
-		if b.model.places == nil {
-			b.meta.Traces = record.Seq
-		}
-	case record.Replaces == 0:
+	case original:
 		b.askScrub(record.Seq, record.Seq)
 		fallthrough
 	default:
 		b.model.markErased(b.txn, r.Key)
 	}
+	b.stripPayment(record.Seq, record.Source, f)
 	return true
+}
+
+// WithEmail returns the source's resources that have the email and no customer,
+// and the customers of those that have both.
+func (s *Store) WithEmail(ctx context.Context, source, email string) (guest []eventlog.Resource, customers []string, err error) {
+	var r eventlog.Resource
+	var customer string
+	err = s.each(ctx, `SELECT kind, id, coalesce(customer_id, '') FROM resources WHERE email = ? AND +source = ? ORDER BY 1, 2`,
+		[]any{strings.ToLower(email), source}, []any{&r.Kind, &r.ID, &customer}, func() error {
+			if customer == "" {
+				guest = append(guest, r)
+			} else if !slices.Contains(customers, customer) {
+				customers = append(customers, customer)
+			}
+			return nil
+		})
+	return guest, customers, err
 }
 
 // askScrub notes that, because of one record, the log from since on may hold

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/paystate/paystate/internal/answers"
@@ -77,18 +78,37 @@ func (s *server) reconcile(ctx context.Context, in wire.With[reconcile.Request],
 	return summary, err
 }
 
-func (s *server) erase(ctx context.Context, in wire.With[wire.EraseRequest], _ *reporter[wire.None, wire.Erased]) (wire.Erased, error) {
+func (s *server) erase(ctx context.Context, in wire.With[wire.EraseRequest], r *reporter[wire.None, wire.Erased]) (wire.Erased, error) {
 	source, customer := in.Body.Source, in.Body.Customer
 	if err := s.CheckSource(source); err != nil {
 		return wire.Erased{}, err
 	}
+	if (customer == "") == (in.Body.Guest == "") {
+		return wire.Erased{}, answers.Invalid("customer", "give either the provider's id of a customer, or a guest's email as guest")
+	}
+	progress := func(step string) { r.progress(wire.Progress{Phase: step}) }
+	if customer == "" {
+		return s.eraseGuest(ctx, source, strings.TrimSpace(in.Body.Guest), progress)
+	}
 	// Erasure takes any text that an unapplied event mentions, and the log would keep it.
 	if err := s.CheckCustomer(ctx, source, customer); err != nil {
-		return wire.Erased{}, fmt.Errorf("nothing was erased: %w", err)
+		return wire.Erased{}, fmt.Errorf("nothing was erased: %w. A buyer with no customer id is erased as a guest, by email", err)
 	}
-	erasure, err := s.Projector.Erase(ctx, source, customer)
+	erasure, err := s.Projector.Erase(ctx, source, customer, progress)
 	if errors.Is(err, projections.ErrNotFound) {
 		err = answers.Fail(http.StatusNotFound, "source %s has no customer %q, so nothing was erased; a search for their email finds the id", source, customer)
 	}
 	return wire.Erased{Source: source, Customer: customer, Records: erasure.Records}, err
+}
+
+func (s *server) eraseGuest(ctx context.Context, source, email string, progress func(string)) (wire.Erased, error) {
+	erasure, err := s.Projector.EraseGuest(ctx, source, email, progress)
+	if errors.Is(err, projections.ErrNotFound) {
+		remedy := "check it with a search"
+		if len(erasure.Customers) > 0 {
+			remedy = "erase customer " + strings.Join(erasure.Customers, " and ") + " instead"
+		}
+		err = answers.Fail(http.StatusNotFound, "source %s has no guest with that email, so nothing was erased; %s", source, remedy)
+	}
+	return wire.Erased{Source: source, Records: erasure.Records, Spared: erasure.Customers}, err
 }

@@ -203,3 +203,17 @@ func TestFailedPushIsListedAndResent(t *testing.T) {
 	o.run("push", "failures").prints("ENDPOINT", "payment shop pay_")
 	o.run("push", "resend", "app").prints("Trying")
 }
+
+func TestAGuestIsErasedByEmail(t *testing.T) {
+	o, p := start(t, shop+"\n[sources.web]\nprovider = 'stripe'\nsecrets = ['whsec_web']")
+	for id, customer := range map[string]string{"pi_1": "null", "pi_2": `"cus_2"`} {
+		p.Deliver("web", []byte(`{"id":"evt_`+id+`","type":"payment_intent.succeeded","created":1767225600,"data":{"object":{"id":"`+id+
+			`","receipt_email":"eve@example.com","customer":`+customer+`}}}`))
+	}
+	o.try("erase", "web", "--guest", "eve@example.com").fails("--yes")
+	o.run("erase", "web", "--guest", "eve@example.com", "--yes").prints("the guest at web", "paystate erase web cus_2 --yes")
+	o.run("get", "payment", "web", "pi_1").prints("email -")
+	o.run("get", "payment", "web", "pi_2").prints("eve@example.com")
+	o.try("erase", "web", "--guest", "eve@example.com", "--yes").fails("erase customer cus_2 instead")
+	o.try("erase", "web", "eve@example.com", "--yes").fails("as a guest")
+}

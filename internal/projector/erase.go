@@ -2,42 +2,91 @@ package projector
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"time"
 
 	"github.com/paystate/paystate/domain/fact"
 	"github.com/paystate/paystate/eventlog"
 	"github.com/paystate/paystate/projections"
 )
 
+// resourcesPerRecord keeps a guest's Erase record far below the largest message.
+const resourcesPerRecord = 1000
+
 // Erasure says what an erasure touched.
 type Erasure struct {
-	Records int `json:"records" doc:"The records of the log that were replaced by redacted copies."`
+	// Records counts those of the log that were replaced by redacted copies.
+	Records int
+	// Customers have a guest's email too, and were left alone.
+	Customers []string
 }
 
 // Erase removes a customer's personal data, and returns once the log, the feed,
 // the rejected deliveries and this projector's files are clean. Once asked for,
 // an erasure goes on even if ctx ends. A customer of whom the source has never
 // spoken is [projections.ErrNotFound], because that is most likely a typo.
-func (p *Projector) Erase(ctx context.Context, source, customer string) (result Erasure, err error) {
-	if err := p.catchUp(ctx); err != nil {
-		return result, err
+func (p *Projector) Erase(ctx context.Context, source, customer string, progress func(step string)) (Erasure, error) {
+	if err := p.awaitCurrent(ctx, progress); err != nil {
+		return Erasure{}, err
 	}
 	if err := p.checkCustomer(ctx, source, customer); err != nil {
-		return result, err
+		return Erasure{}, err
 	}
+	return p.erase(ctx, progress, eventlog.ControlRecord(eventlog.Erase{Source: source, Customer: customer}))
+}
+
+// EraseGuest is [Projector.Erase] for the resources that have the email and no
+// customer. The log gets their keys and never the email, so a later purchase is
+// not erased. With [projections.ErrNotFound] too, it names the email's customers.
+func (p *Projector) EraseGuest(ctx context.Context, source, email string, progress func(step string)) (Erasure, error) {
+	if err := p.awaitCurrent(ctx, progress); err != nil {
+		return Erasure{}, err
+	}
+	resources, customers, err := p.store.WithEmail(ctx, source, email)
+	if err != nil || len(resources) == 0 {
+		return Erasure{Customers: customers}, cmp.Or(err, projections.ErrNotFound)
+	}
+	var requests []eventlog.Record
+	for chunk := range slices.Chunk(resources, resourcesPerRecord) {
+		requests = append(requests, eventlog.ControlRecord(eventlog.Erase{Source: source, Resources: chunk}))
+	}
+	result, err := p.erase(ctx, progress, requests...)
+	result.Customers = customers
+	return result, err
+}
+
+// awaitCurrent is catchUp for an operator, who is told what the wait is for.
+func (p *Projector) awaitCurrent(ctx context.Context, progress func(step string)) error {
+	began := time.Now()
+	last, err := p.log.LastSeq(ctx)
+	for err == nil && !p.reached(last) {
+		// Progress starts the answer, and until then a refusal has its own status.
+		if sleep(ctx, pollEvery); time.Since(began) > time.Second {
+			progress("waiting for the projector")
+		}
+		err = errors.Join(ctx.Err(), p.heldUp())
+	}
+	return err
+}
+
+func (p *Projector) erase(ctx context.Context, progress func(step string), requests ...eventlog.Record) (result Erasure, err error) {
 	p.scrubFailed.set(nil)
-	request, err := p.append(ctx, eventlog.Erase{Source: source, Customer: customer})
-	if err == nil {
-		err = p.Wait(ctx, request)
-	}
+	request, err := p.log.Append(ctx, requests...)
 	for clean := false; err == nil && !clean; {
 		sleep(ctx, pollEvery)
-		due, failed := p.store.ScrubDue(ctx)
-		err = errors.Join(failed, ctx.Err(), p.scrubFailed.get())
-		clean = (due == 0 || due > request) && p.store.Meta().Traces == 0
+		if step := p.scrubbing.Load(); step != nil {
+			progress(*step)
+		}
+		if err = errors.Join(ctx.Err(), p.heldUp(), p.scrubFailed.get()); err == nil && p.reached(request) {
+			var due uint64
+			due, err = p.store.ScrubDue(ctx)
+			clean = (due == 0 || due > request) && p.store.Meta().Traces == 0
+		}
 	}
 	if err != nil {
 		return result, fmt.Errorf("erase: %w; once it is in the log, it is tried again until it is done", err)

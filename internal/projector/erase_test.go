@@ -47,10 +47,10 @@ func TestErasureHoldsThroughRedeliveryReplayAndALostDatabase(t *testing.T) {
 		r.wantAnnounced("pi_2 succeeded webhook", "pi_1 succeeded erasure")
 	}
 
-	if _, err := p.Erase(r.ctx, "shop", "cus_typo"); !errors.Is(err, projections.ErrNotFound) {
+	if _, err := p.Erase(r.ctx, "shop", "cus_typo", quiet); !errors.Is(err, projections.ErrNotFound) {
 		t.Errorf("erasing an unknown customer = %v, want ErrNotFound", err)
 	}
-	if result, err := p.Erase(r.ctx, "shop", "cus_gone"); err != nil || result.Records != 3 {
+	if result, err := p.Erase(r.ctx, "shop", "cus_gone", quiet); err != nil || result.Records != 3 {
 		t.Fatalf("Erase = %+v, %v; want 3 records", result, err)
 	}
 	clean("after erasure")

@@ -33,6 +33,11 @@ func (p *Projector) follow(ctx context.Context) error {
 }
 
 func (f *follower) apply(ctx context.Context, entries []projections.Entry) error {
+	if entries[len(entries)-1].Record.Seq > f.checkpoint()+uint64(len(entries)) {
+		if err := f.noteErasures(ctx); err != nil {
+			return err
+		}
+	}
 	builtFor := f.store.Meta().BuiltFor
 	due := slices.IndexFunc(entries, func(e projections.Entry) bool {
 		swap, ok := e.Control.(eventlog.Swap)

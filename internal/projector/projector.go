@@ -9,6 +9,7 @@ package projector
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -47,6 +48,7 @@ type Projector struct {
 	conn   *broker.Conn
 	log    *eventlog.Log
 	feed   *feed.Feed
+	outbox *outbox
 	logger zerolog.Logger
 
 	// workshop admits one of a replay, a dry run and a vacuum. Whoever needs
@@ -59,6 +61,8 @@ type Projector struct {
 
 	lag      lag
 	building atomic.Pointer[Progress]
+	// scrubbing says what an erasure is doing or waiting for.
+	scrubbing atomic.Pointer[string]
 	// stalled, buildFailed and scrubFailed say why each job is being retried.
 	stalled, buildFailed, scrubFailed fault
 }
@@ -67,6 +71,7 @@ type Projector struct {
 func New(opts Options) *Projector {
 	return &Projector{
 		store: opts.Store, conn: opts.Conn, log: opts.Conn.Log, feed: opts.Feed, logger: opts.Log,
+		outbox:   &outbox{Store: opts.Store, maxPayload: opts.Conn.NC.MaxPayload, logger: opts.Log},
 		workshop: semaphore.NewWeighted(1),
 	}
 }
@@ -80,7 +85,7 @@ func (p *Projector) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// A database of another log must not publish into this one's feed.
-	publish := sync.OnceFunc(func() { background.Go(func() { p.feed.Publish(ctx, p.store, p.logger) }) })
+	publish := sync.OnceFunc(func() { background.Go(func() { p.feed.Publish(ctx, p.outbox, p.logger) }) })
 	background.Go(func() { p.watchLog(ctx) })
 
 	retry := backoff.NewExponentialBackOff()
@@ -120,6 +125,9 @@ func (p *Projector) work(ctx context.Context) error {
 			if p.store.Broken() {
 				return errors.New(projections.FileName + " is corrupt or gone")
 			}
+			if p.lag.at(p.checkpoint()).records == 0 {
+				p.stalled.set(nil) // on an idle log, no batch would say that it is over
+			}
 		}
 		return nil
 	})
@@ -130,7 +138,7 @@ func (p *Projector) work(ctx context.Context) error {
 func (p *Projector) Wait(ctx context.Context, seq uint64) error {
 	for {
 		committed := p.store.Committed()
-		if p.store.Ready() && p.checkpoint() >= seq {
+		if p.reached(seq) {
 			return nil
 		}
 		select {
@@ -141,6 +149,8 @@ func (p *Projector) Wait(ctx context.Context, seq uint64) error {
 	}
 }
 
+func (p *Projector) reached(seq uint64) bool { return p.store.Ready() && p.checkpoint() >= seq }
+
 // catchUp is Wait for all that the log holds now.
 func (p *Projector) catchUp(ctx context.Context) error {
 	last, err := p.log.LastSeq(ctx)
@@ -148,6 +158,15 @@ func (p *Projector) catchUp(ctx context.Context) error {
 		return err
 	}
 	return p.Wait(ctx, last)
+}
+
+// heldUp says why projection is being tried again, if it is, so that a command
+// fails with the cause rather than waits without one.
+func (p *Projector) heldUp() error {
+	if err := p.stalled.get(); err != nil {
+		return fmt.Errorf("the projector is held up: %w", err)
+	}
+	return nil
 }
 
 func (p *Projector) checkpoint() uint64 { return p.store.Meta().Checkpoint.Seq }

@@ -31,7 +31,7 @@ func (p *Projector) Replay(ctx context.Context, progress func(Progress)) (projec
 			shown = now
 		}
 		sleep(ctx, pollEvery)
-		err = errors.Join(ctx.Err(), p.buildFailed.get())
+		err = errors.Join(ctx.Err(), p.buildFailed.get(), p.heldUp())
 	}
 	if err != nil {
 		return projections.Comparison{}, err

@@ -26,6 +26,9 @@ func (p *Projector) resume(ctx context.Context) error {
 	if err := p.log.Verify(ctx, meta.Checkpoint); err != nil {
 		return err
 	}
+	if err := p.noteErasures(ctx); err != nil {
+		return err
+	}
 	if meta.Version != registry.Version && !meta.Outdated() {
 		p.logger.Info().Msg("this release reads events differently; replaying the log while the old models serve")
 		_, err := p.append(ctx, eventlog.Replay{})

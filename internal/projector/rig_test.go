@@ -108,7 +108,7 @@ func (p *running) settle() *running {
 		sleep(p.rig.ctx, pollEvery)
 		p.rig.check(p.rig.ctx.Err())
 	}
-	p.rig.check(p.feed.Wait(p.rig.ctx, p.store, p.checkpoint()))
+	p.rig.check(p.feed.Wait(p.rig.ctx, p.outbox, p.checkpoint()))
 	return p
 }
 

@@ -51,9 +51,13 @@ func (p *Projector) keepErased(ctx context.Context) error {
 	return nil
 }
 
+func (s *scrubber) doing(step string) { s.scrubbing.Store(&step) }
+
 func (s *scrubber) sweep(ctx context.Context) error {
+	defer s.scrubbing.Store(nil)
 	since, err := s.store.ScrubDue(ctx)
 	if err == nil && since > 0 {
+		s.doing("waiting for any backup or other erasure to end")
 		err = s.conn.Lease(ctx, broker.Maintenance, s.scrub)
 	}
 	if err == nil && time.Since(s.rejectedAt) > rejectedEvery {
@@ -66,6 +70,7 @@ func (s *scrubber) sweep(ctx context.Context) error {
 }
 
 func (s *scrubber) scrub(ctx context.Context) error {
+	s.doing("searching the log")
 	// Another projector, or this one before a crash, may have done some of it.
 	if err := s.catchUp(ctx); err != nil {
 		return err
@@ -84,6 +89,7 @@ func (s *scrubber) scrub(ctx context.Context) error {
 	}
 	// The changes of a later delivery never had personal data.
 	if since == 1 {
+		s.doing("cleaning the feed and the rejected deliveries")
 		if err := s.scrubFeed(ctx, through); err != nil {
 			return err
 		}
@@ -152,9 +158,11 @@ func (s *scrubber) replace(ctx context.Context, originals []eventlog.Position, c
 		return err
 	}
 	announced := s.checkpoint()
-	if err := s.feed.Wait(ctx, s.store, announced); err != nil {
+	s.doing("waiting for changes to be published")
+	if err := s.feed.Wait(ctx, s.outbox, announced); err != nil {
 		return err
 	}
+	s.doing("deleting the original records")
 	for chunk := range slices.Chunk(originals, vouchedPerRecord) {
 		if _, err := s.append(ctx, eventlog.Erased{Records: chunk, Announced: announced}); err != nil {
 			return err
@@ -176,8 +184,11 @@ func (s *scrubber) scrubFeed(ctx context.Context, through uint64) error {
 		}
 		err := s.feed.Erase(ctx, source, through+1, func(c changes.Change) bool {
 			var row fact.Row
-			return erased.Has(fact.Key{Kind: c.Kind, Source: c.Source, ID: c.ResourceID}) &&
-				(json.Unmarshal(c.State, &row) != nil || row.Email != nil || row.UserID != nil || len(row.Metadata) > 0)
+			unreadable := json.Unmarshal(c.State, &row) != nil
+			// A replay may have removed the row, so that only the change says whose it was.
+			theirs := erased.Has(fact.Key{Kind: c.Kind, Source: c.Source, ID: c.ResourceID}) ||
+				erased.Has(fact.Key{Kind: fact.Customers, Source: c.Source, ID: fact.Value(row.CustomerID)})
+			return theirs && (unreadable || row.Email != nil || row.UserID != nil || len(row.Metadata) > 0)
 		})
 		if err != nil {
 			return err
@@ -189,7 +200,9 @@ func (s *scrubber) scrubFeed(ctx context.Context, through uint64) error {
 // scrubRejected looks in every source's, since a delivery may have gone to a mistyped one.
 func (s *scrubber) scrubRejected(ctx context.Context, after uint64) error {
 	erased := s.store.Erased()
-	_, err := rejected.New(s.conn).RedactAfter(ctx, after, func(_ string, body []byte) bool { return erased.Mentioned("", body) })
+	_, err := rejected.New(s.conn).RedactAfter(ctx, after, func(source string, body []byte) bool {
+		return erased.Mentioned("", body) || erased.Mentioned(source, body)
+	})
 	return err
 }
 
@@ -209,12 +222,19 @@ func (s *scrubber) scrubNewRejected(ctx context.Context) error {
 }
 
 func (s *scrubber) vacuum(ctx context.Context) error {
+	s.doing("waiting for any replay to end")
 	return s.inWorkshop(ctx, projections.Trial, func() error {
-		s.writing.Lock()
-		defer s.writing.Unlock()
-		if err := s.feed.Wait(ctx, s.store, s.checkpoint()); err != nil {
+		// The first wait is the long one, if any is, and must not stop projection.
+		s.doing("waiting for changes to be published")
+		if err := s.feed.Wait(ctx, s.outbox, s.checkpoint()); err != nil {
 			return err
 		}
+		s.writing.Lock()
+		defer s.writing.Unlock()
+		if err := s.feed.Wait(ctx, s.outbox, s.checkpoint()); err != nil {
+			return err
+		}
+		s.doing("rewriting " + projections.FileName)
 		return s.store.Live().Vacuum()
 	})
 }

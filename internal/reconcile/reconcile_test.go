@@ -210,7 +210,7 @@ func TestAnErasedCustomersDataDoesNotComeBack(t *testing.T) {
 	at := ago(time.Hour)
 	customer := stripeEvent("customer.created", at, `"object":"customer","id":"cus_1","email":"ada-private@example.com"`)
 	r.deliver(customer)
-	_, err := r.projector.Erase(t.Context(), shop, "cus_1")
+	_, err := r.projector.Erase(t.Context(), shop, "cus_1", func(string) {})
 	must(t, err)
 
 	fake.Learn(customer)

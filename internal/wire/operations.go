@@ -100,17 +100,19 @@ type Replayed struct {
 	Seconds     float64 `json:"seconds"`
 }
 
-// EraseRequest names the customer to erase.
+// EraseRequest names the customer, or else the guest, to erase.
 type EraseRequest struct {
 	Source   string `json:"source" minLength:"1"`
-	Customer string `json:"customer" minLength:"1" doc:"The provider's customer id."`
+	Customer string `json:"customer,omitempty" doc:"The provider's customer id."`
+	Guest    string `json:"guest,omitempty" doc:"Instead of customer, the email of a buyer who has no customer id."`
 }
 
 // Erased says that an erasure is complete.
 type Erased struct {
-	Source   string `json:"source"`
-	Customer string `json:"customer"`
-	Records  int    `json:"records" doc:"The records of the log that were replaced by redacted copies."`
+	Source   string   `json:"source"`
+	Customer string   `json:"customer,omitempty"`
+	Records  int      `json:"records" doc:"The records of the log that were replaced by redacted copies."`
+	Spared   []string `json:"spared,omitempty" doc:"The customers who have the guest's email too, and were not erased."`
 }
 
 // RejectedQuery asks for a page of rejected deliveries.
