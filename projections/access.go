@@ -27,6 +27,9 @@ type Who struct {
 // resources there that were bought as a guest.
 type account struct{ source, customer string }
 
+// ofCustomer picks a customer's resources that bear on access.
+const ofCustomer = `customer_id = ? AND kind IN ('payments', 'subscriptions', 'checkouts')`
+
 // Holdings returns a person's resources that bear on access, by source. When at
 // is not zero, they are as the facts up to then had them.
 func (s *Store) Holdings(ctx context.Context, who Who, at fact.Time) ([]access.Holdings, error) {
@@ -42,14 +45,24 @@ func (s *Store) Holdings(ctx context.Context, who Who, at fact.Time) ([]access.H
 	if err != nil {
 		return nil, err
 	}
+	var found []*resource.Timeline
+	if who.User == "" {
+		if found, err = s.timelines(ctx, ofCustomer, who.Customer); err != nil {
+			return nil, err
+		}
+	}
+	bySource := map[string][]*resource.Timeline{}
+	for _, t := range found {
+		bySource[t.Key.Source] = append(bySource[t.Key.Source], t)
+	}
 	var all []access.Holdings
 	for _, source := range sources {
-		var found []*resource.Timeline
+		found := bySource[source]
 		for _, a := range accounts {
 			if a.source != source {
 				continue
 			}
-			condition, arg := `customer_id = ? AND kind IN ('payments', 'subscriptions', 'checkouts')`, a.customer
+			condition, arg := ofCustomer, a.customer
 			if a.customer == "" {
 				condition, arg = column+` = ? AND +customer_id IS NULL AND +kind IN ('payments', 'subscriptions', 'checkouts')`, value
 			}
@@ -62,54 +75,40 @@ func (s *Store) Holdings(ctx context.Context, who Who, at fact.Time) ([]access.H
 		if len(found) == 0 {
 			continue
 		}
-		if found, err = s.withKin(ctx, source, found); err != nil {
+		views, err := s.withKin(ctx, source, found, cmp.Or(at, fact.EndOfTime))
+		if err != nil {
 			return nil, err
 		}
-		all = append(all, access.Holdings{Source: source, Resources: viewsAt(found, at)})
+		all = append(all, access.Holdings{Source: source, Resources: oldestFirst(views)})
 	}
 	return all, nil
 }
 
+// accounts returns those that a user id or an email leads to.
 func (s *Store) accounts(ctx context.Context, who Who, column, value string, at fact.Time) ([]account, error) {
-	query := `SELECT source, coalesce(customer_id, '') FROM resources WHERE ` + column + ` = ?1 UNION `
+	query, args := `SELECT source, coalesce(customer_id, '') FROM resources WHERE `+column+` = ?1 UNION `, []any{value}
 	if who.User != "" {
-		query += `SELECT source, customer_id FROM links WHERE user_id = ?2`
+		query += `SELECT source, customer_id FROM links WHERE user_id = ?1`
 	} else {
-		query += `SELECT source, customer_id FROM resources WHERE customer_id = ?2 AND kind IN ('payments', 'subscriptions', 'checkouts')`
+		query += `SELECT source, id FROM concerns WHERE trouble = ?2 AND at > ?3`
+		args = append(args, string(fact.FormerEmail(value)), int64(cmp.Or(at, fact.EndOfTime)))
 	}
 	var found, accounts []account
 	var a account
-	err := s.each(ctx, query, []any{value, cmp.Or(who.User, who.Customer)}, []any{&a.source, &a.customer}, func() error {
+	err := s.each(ctx, query, args, []any{&a.source, &a.customer}, func() error {
 		found = append(found, a)
 		return nil
 	})
-	if err == nil && len(found) == 0 && at != 0 && strings.Contains(who.Customer, "@") {
-		return s.formerOwners(ctx, who.Source, value, at)
-	}
 	for _, a := range found {
-		var moved bool
-		if err == nil && column == "email" && a.customer != "" && a.customer != who.Customer {
-			moved, err = s.movedFrom(ctx, a, value, at)
+		var skip bool
+		if err == nil && who.User == "" && a.customer != "" {
+			// A customer whose id is the email is found by id.
+			if skip = a.customer == who.Customer; !skip {
+				skip, err = s.movedFrom(ctx, a, value, at)
+			}
 		}
-		if !moved {
+		if !skip {
 			accounts = append(accounts, a)
-		}
-	}
-	return accounts, err
-}
-
-// formerOwners returns the customers who had that email then, and have changed
-// since. No index holds former emails, so it reads every customer changed since.
-func (s *Store) formerOwners(ctx context.Context, source, email string, at fact.Time) ([]account, error) {
-	condition, args, err := s.where(Filter{Kind: fact.Customers, Source: source, Since: at}, false)
-	if err != nil {
-		return nil, err
-	}
-	found, err := s.timelines(ctx, condition+` AND instr(CAST(lower(facts) AS BLOB), CAST(? AS BLOB))`, append(args, email)...)
-	var accounts []account
-	for _, t := range found {
-		if v := t.ViewAt(at); v != nil && strings.ToLower(fact.Value(v.Common().Email)) == email {
-			accounts = append(accounts, account{t.Key.Source, t.Key.ID})
 		}
 	}
 	return accounts, err
@@ -135,21 +134,31 @@ func (s *Store) movedFrom(ctx context.Context, a account, email string, at fact.
 	return ever && other, nil
 }
 
-// withKin adds the subscriptions that the payments name, and the payments that
-// name the subscriptions, since either may lack the customer.
-func (s *Store) withKin(ctx context.Context, source string, found []*resource.Timeline) ([]*resource.Timeline, error) {
-	have := make(map[fact.Key]bool, len(found))
+// withKin returns the resources that existed at that time, with the subscriptions
+// that the payments name and the payments that name the subscriptions, since
+// either may lack the customer.
+func (s *Store) withKin(ctx context.Context, source string, found []*resource.Timeline, at fact.Time) ([]fact.View, error) {
+	views := make([]fact.View, 0, len(found))
+	have := map[fact.Key]bool{} // those that could be found again as kin
 	var subscriptions []string
 	for _, t := range found {
-		have[t.Key] = true
-		id := ""
+		v, id := t.View(), ""
 		if t.Key.Kind == fact.Subscriptions {
 			id = t.Key.ID
-		} else if p := payerOf(t.View()); p != nil {
+		} else if p := payerOf(v); p != nil {
 			id = fact.Value(p.SubscriptionID)
 		}
 		if id != "" && !slices.Contains(subscriptions, id) {
 			subscriptions = append(subscriptions, id)
+		}
+		if t.Key.Kind == fact.Subscriptions || v.Common().CustomerID == nil {
+			have[t.Key] = true
+		}
+		if v.Common().UpdatedAt > at {
+			v = t.ViewAt(at)
+		}
+		if v != nil {
+			views = append(views, v)
 		}
 	}
 	for _, id := range subscriptions {
@@ -161,9 +170,9 @@ func (s *Store) withKin(ctx context.Context, source string, found []*resource.Ti
 		if err != nil {
 			return nil, err
 		}
-		found = append(found, slices.DeleteFunc(kin, func(t *resource.Timeline) bool { return have[t.Key] })...)
+		views = append(views, viewsAt(slices.DeleteFunc(kin, func(t *resource.Timeline) bool { return have[t.Key] }), at)...)
 	}
-	return found, nil
+	return views, nil
 }
 
 // payerOf returns v if it is a payment, or the payment it stands in for.
@@ -175,17 +184,25 @@ func payerOf(v fact.View) *payment.Payment {
 	return p
 }
 
-// viewsAt returns the resources that existed then, least recently updated first.
+// viewsAt returns the resources that existed then.
 func viewsAt(timelines []*resource.Timeline, at fact.Time) []fact.View {
 	views := make([]fact.View, 0, len(timelines))
 	for _, t := range timelines {
-		if v := t.ViewAt(cmp.Or(at, fact.EndOfTime)); v != nil {
+		if v := t.ViewAt(at); v != nil {
 			views = append(views, v)
 		}
 	}
+	return views
+}
+
+// oldestFirst sorts views by when they were last updated.
+func oldestFirst(views []fact.View) []fact.View {
 	slices.SortFunc(views, func(a, b fact.View) int {
 		ra, rb := a.Common(), b.Common()
-		return cmp.Or(cmp.Compare(ra.UpdatedAt, rb.UpdatedAt), cmp.Compare(ra.ID, rb.ID), cmp.Compare(ra.Source, rb.Source))
+		if ra.UpdatedAt != rb.UpdatedAt {
+			return cmp.Compare(ra.UpdatedAt, rb.UpdatedAt)
+		}
+		return cmp.Or(cmp.Compare(ra.ID, rb.ID), cmp.Compare(ra.Source, rb.Source))
 	})
 	return views
 }
@@ -199,5 +216,5 @@ func (s *Store) Paid(ctx context.Context, reference, source string) (access.Sett
 	}
 	found, err := s.timelines(ctx, `reference = ? AND +kind IN ('payments', 'checkouts', 'orders') AND +source IN (SELECT value FROM json_each(?))`,
 		reference, list(sources))
-	return access.Settle(viewsAt(found, 0)), err
+	return access.Settle(oldestFirst(viewsAt(found, fact.EndOfTime))), err
 }

@@ -92,6 +92,25 @@ func TestWhoHasAccess(t *testing.T) {
 	}
 }
 
+func TestAFormerEmailFindsItsOwnerOfThenUntilErased(t *testing.T) {
+	r := newRig(t)
+	email := func(id string, second int, address string) Entry {
+		return r.event("shop", &customer.Fact{Head: fact.Head{ID: id, At: ft.Second(second), Personal: fact.Personal{Email: &address}}})
+	}
+	holds := func(second int) bool {
+		return len(must(r.Holdings(t.Context(), Who{Customer: "ann@example.com"}, ft.Second(second)))) > 0
+	}
+	r.apply(email("c1", 5, "new@example.com"), email("c2", 9, "ann@example.com"), r.event("shop", pay("p1", 2, payment.Succeeded)))
+	r.apply(email("c1", 1, "Ann@example.com"))
+	if !holds(4) || holds(5) || holds(10) {
+		t.Errorf("found at seconds 4, 5 and 10: %t, %t, %t; want at 4 only", holds(4), holds(5), holds(10))
+	}
+	r.apply(r.control(eventlog.Erase{Source: "shop", Customer: "c1"}))
+	if holds(4) {
+		t.Error("the former email outlived erasure")
+	}
+}
+
 func TestNewEvidenceBringsADismissedItemBack(t *testing.T) {
 	r := newRig(t)
 	listed := func() []Item {

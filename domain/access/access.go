@@ -89,7 +89,7 @@ func (p Policy) weigh(h Holdings) []Grant {
 			subscriptions = append(subscriptions, s)
 		}
 	}
-	var grants []Grant
+	grants := make([]Grant, 0, len(h.Resources))
 	paidBy := map[*subscription.Subscription][]*payment.Payment{}
 	for _, a := range attempts(h.Resources) {
 		owned := false
@@ -116,7 +116,7 @@ type attempt struct {
 
 // attempts returns the payments, and the checkouts whose payment is not among them.
 func attempts(resources []fact.View) []attempt {
-	var all []attempt
+	all := make([]attempt, 0, len(resources))
 	for _, v := range resources {
 		if p, ok := v.(*payment.Payment); ok {
 			all = append(all, attempt{p, fact.Payments})
@@ -141,11 +141,14 @@ func attempts(resources []fact.View) []attempt {
 // the same time and not be for something else. A failure before the checkout
 // was only an earlier try.
 func supersedes(p, checkout *payment.Payment) bool {
+	if !near(p.MadeAt, checkout.MadeAt) {
+		return false
+	}
 	differ := p.SubscriptionID != nil && checkout.SubscriptionID != nil && *p.SubscriptionID != *checkout.SubscriptionID ||
 		p.Purpose == payment.OneTime && checkout.ForSubscription() || checkout.Purpose == payment.OneTime && p.ForSubscription() ||
 		len(p.ProductIDs) > 0 && len(checkout.ProductIDs) > 0 && !overlap(p.ProductIDs, checkout.ProductIDs)
 	failedSince := paymentState(fact.Value(p.Status)) == Failed && p.UpdatedAt > checkout.MadeAt
-	return !differ && near(p.MadeAt, checkout.MadeAt) && (p.GoodSince != 0 || failedSince)
+	return !differ && (p.GoodSince != 0 || failedSince)
 }
 
 func overlap(a, b []string) bool {
@@ -159,12 +162,17 @@ func belongs(p *payment.Payment, s *subscription.Subscription) bool {
 	switch {
 	case p.SubscriptionID != nil:
 		return *p.SubscriptionID == s.ID
+	case p.ID == s.FirstPayment:
+		return true
 	case p.Purpose == payment.OneTime:
 		return false
 	case p.Purpose == payment.Recurring && subscription.Ended(fact.Value(s.Status)) && p.MadeAt > s.StatusSince:
 		return false // it is for a new subscription, not yet heard of
 	}
-	sameProduct := len(p.ProductIDs) == 0 || overlap(p.ProductIDs, s.EverProducts)
+	// Metadata names products in the merchant's words, which the subscription may not
+	// share. A payment known to be for one is for the one that began right after it.
+	began := p.Purpose == payment.Recurring && p.MadeAt <= s.FirstAt && s.FirstPayment == ""
+	sameProduct := began || len(p.ProductIDs) == 0 || overlap(p.ProductIDs, s.EverProducts)
 	sameCustomer := p.CustomerID != nil && *p.CustomerID == fact.Value(s.CustomerID)
 	return sameProduct && sameCustomer && p.MadeAt.Add(together) >= s.FirstAt
 }

@@ -25,6 +25,10 @@ func TestDecide(t *testing.T) {
 	}
 	pay := func(f payment.Fact) fact.View { return ft.Fold(t, "p"+f.At.String(), &f) }
 	active := plan(sub.Fact{Head: on(0, sub.Active)})
+	ended := plan(sub.Fact{Head: on(1, sub.Canceled)})
+	named := func(day int, purpose payment.Purpose) fact.View {
+		return pay(payment.Fact{Head: on(day, payment.Succeeded), Purpose: purpose, Products: []string{"gold"}})
+	}
 	needsPayment := plan(sub.Fact{Head: on(0, sub.Active), NeedsPayment: true})
 	refunded := pay(payment.Fact{Head: on(0, payment.Succeeded), RefundExtent: payment.Fully})
 	tests := []struct {
@@ -46,6 +50,10 @@ func TestDecide(t *testing.T) {
 		{"refunded", views{refunded}, "", 1, denied},
 		{"a subscription's payment bridges the wait", views{pay(payment.Fact{Head: on(0, payment.Succeeded), Subscription: new("s1")})}, "", 1, 3},
 		{"then the subscription decides", views{plan(sub.Fact{Head: on(1, sub.Canceled)}), pay(payment.Fact{Head: on(0, payment.Succeeded)})}, "", 2, denied},
+		{"a first charge in the merchant's words is the subscription's", views{ended, named(0, payment.Recurring)}, "", 2, denied},
+		{"so is the payment that it names", views{plan(sub.Fact{Head: on(1, sub.Canceled), FirstPayment: named(0, "").Common().ID}), named(0, "")}, "", 2, denied},
+		{"another product is its own", views{ended, named(0, "")}, "", 2, endless},
+		{"a second subscription's charge bridges", views{active, named(5, payment.Recurring)}, "gold", 6, 8},
 		{"an earlier purchase is its own", views{plan(sub.Fact{Head: on(9, sub.Canceled)}), pay(payment.Fact{Head: on(0, payment.Succeeded)})}, "", 10, endless},
 		{"a failed renewal revokes nothing", views{needsPayment, pay(payment.Fact{Head: on(29, payment.Failed)})}, "", 30, 33},
 		{"a refund revokes where the provider says so", views{needsPayment, refunded}, "", 1, denied},

@@ -18,7 +18,8 @@ func (*Fact) Rank() fact.Rank { return fact.Rank{} }
 // State is the fold of a customer's facts. The zero State is an unseen customer.
 type State struct {
 	fact.Core
-	deleted bool
+	deleted      bool
+	formerEmails *fact.List[fact.Concern]
 }
 
 // Next implements [fact.State].
@@ -26,6 +27,9 @@ func (s State) Next(f fact.Fact) fact.State { return Evolve(s, f.(*Fact)) }
 
 // Evolve returns the state after f. A deleted customer stays deleted.
 func Evolve(s State, f *Fact) State {
+	if was, now := s.Party.Personal.Email, f.Personal.Email; was != nil && now != nil && *was != *now {
+		s.formerEmails = s.formerEmails.With(fact.Concern{Trouble: fact.FormerEmail(*was), At: f.At})
+	}
 	s.Core = s.Absorb(&f.Head)
 	s.Party.Customer = &f.ID
 	s.deleted = s.deleted || f.Deleted
@@ -39,4 +43,8 @@ type Customer struct {
 }
 
 // View implements [fact.State].
-func (s State) View() fact.View { return &Customer{Row: s.Row(), Deleted: s.deleted} }
+func (s State) View() fact.View {
+	c := &Customer{Row: s.Row(), Deleted: s.deleted}
+	c.Concerns = append(c.Concerns, s.formerEmails.Items()...)
+	return c
+}

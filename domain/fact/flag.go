@@ -1,5 +1,7 @@
 package fact
 
+import "strings"
+
 // Flag names a doubt about a resource.
 type Flag string
 
@@ -54,6 +56,10 @@ const (
 	// webhooks are not expected to carry an amount.
 	AmountUntold Trouble = "amount_untold"
 )
+
+// FormerEmail is the trouble of a customer who gave up that email at the concern's
+// time. Nobody is asked to look: it lets a question about the past find them.
+func FormerEmail(email string) Trouble { return Trouble("former_email:" + strings.ToLower(email)) }
 
 // Concern is a trouble and its time. The clock is not read here: whoever asks
 // compares At with the present.

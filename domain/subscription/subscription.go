@@ -58,6 +58,8 @@ type Fact struct {
 	NeedsPayment bool `cbor:"42,keyasint,omitempty"`
 	// NeverStarted says that the status is an end that came before any start.
 	NeverStarted bool `cbor:"43,keyasint,omitempty"`
+	// FirstPayment is the id of the payment that bought the subscription.
+	FirstPayment string `cbor:"44,keyasint,omitempty"`
 }
 
 // Kind implements [fact.Fact].
@@ -98,6 +100,7 @@ type State struct {
 	started            bool
 	renewals           *fact.List[*Fact]
 	needsPayment       bool
+	firstPayment       string
 	unsure             unsure
 }
 
@@ -148,6 +151,7 @@ func Evolve(s State, f *Fact) State {
 	fact.Set(&s.nextAttemptAt, f.NextRenewalAttemptAt)
 	fact.Set(&s.lastDecline, f.LastDeclineCategory)
 	s.needsPayment = s.needsPayment || f.NeedsPayment
+	s.firstPayment = cmp.Or(f.FirstPayment, s.firstPayment)
 	s.noteMilestones(f, was)
 	return s
 }

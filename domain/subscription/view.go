@@ -21,6 +21,7 @@ type Subscription struct {
 	// StatusSince is when it entered its status.
 	StatusSince  fact.Time `json:"-"`
 	NeedsPayment bool      `json:"-"`
+	FirstPayment string    `json:"-"`
 }
 
 // View implements [fact.State].
@@ -45,6 +46,7 @@ func (s State) Subscription() *Subscription {
 		FirstAt:              fact.Earliest(s.FirstAt, s.knownSince),
 		StatusSince:          s.since,
 		NeedsPayment:         s.needsPayment,
+		FirstPayment:         s.firstPayment,
 	}
 	v.Lines = s.lines()
 	lastCycle := s.total != nil && fact.Value(s.cycle) >= *s.total

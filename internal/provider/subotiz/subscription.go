@@ -28,13 +28,14 @@ var subscriptionStatuses = provider.Statuses{
 
 func readSubscription(t *provider.Translation, object provider.Value, implied fact.Status) {
 	f := &subscription.Fact{
-		Head:        head(t, object, "id"),
-		Products:    provider.Products(link(object.Get("price_id"))),
-		Cycle:       object.Get("cycle_index").NotNull().Int(),
-		TotalCycles: object.Get("total_cycles").Int(),
-		PeriodEnd:   object.Get("current_period_end").Time(),
-		StartedAt:   fact.Value(object.Get("created_at").Time()),
-		EndedAt:     fact.Value(object.Get("cancel_at").Time()),
+		Head:         head(t, object, "id"),
+		Products:     provider.Products(link(object.Get("price_id"))),
+		Cycle:        object.Get("cycle_index").NotNull().Int(),
+		TotalCycles:  object.Get("total_cycles").Int(),
+		PeriodEnd:    object.Get("current_period_end").Time(),
+		StartedAt:    fact.Value(object.Get("created_at").Time()),
+		EndedAt:      fact.Value(object.Get("cancel_at").Time()),
+		FirstPayment: fact.Value(link(object.Lenient().Get("source_trade_id"))),
 	}
 	switch t.Type {
 	case firstEntry:
