@@ -20,14 +20,20 @@ type Comparison struct {
 	Differences []Difference `json:"differences"`
 }
 
-// differences lists the rows that differ, in an order that all projectors share.
+// differences lists the rows that differ. Models number their rows in the order
+// of the log, so most are matched by number, which reads both tables in order.
+// The rows that are gone are looked for only if the counts show that there are some.
 const differences = `
-	SELECT new.kind, new.source, new.id, coalesce(old.status, ''), old.doc, new.doc
-	FROM %[1]sresources new LEFT JOIN resources old USING (id, source, kind) WHERE old.doc IS NOT new.doc
+	WITH changed AS MATERIALIZED (
+		SELECT new.kind, new.source, new.id, coalesce(old.status, ''), old.doc AS before, new.doc
+		FROM %[1]sresources new LEFT JOIN resources old USING (id, source, kind)
+		WHERE NOT EXISTS (SELECT 1 FROM resources WHERE n = new.n AND (+kind, doc) = (new.kind, new.doc)) AND old.doc IS NOT new.doc)
+	SELECT * FROM changed
 	UNION ALL
 	SELECT kind, source, id, status, doc, NULL FROM resources WHERE n IN (
 		SELECT n FROM resources old
-		WHERE NOT EXISTS (SELECT 1 FROM %[1]sresources WHERE (id, source, kind) = (old.id, old.source, old.kind)))`
+		WHERE (SELECT count(*) FROM resources) > (SELECT count(*) FROM %[1]sresources) - (SELECT count(*) FROM changed WHERE before IS NULL)
+			AND NOT EXISTS (SELECT 1 FROM %[1]sresources WHERE (id, source, kind) = (old.id, old.source, old.kind)))`
 
 func (m *Model) compare(ctx context.Context, q querier, fn func(key fact.Key, status fact.Status, before, after []byte)) (Comparison, error) {
 	c := Comparison{Resources: m.Meta().Rows, Differences: []Difference{}}
