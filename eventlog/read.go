@@ -10,8 +10,8 @@ import (
 
 // The bounds of one batch of [Log.Read].
 const (
-	MaxReadBatch = 2048
-	MaxReadBytes = 4 << 20
+	MaxReadBatch = 1024
+	MaxReadBytes = MaxBody
 )
 
 // idleCheck is how often a reader that gets nothing asks whether that is right.

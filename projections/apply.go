@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"strconv"
@@ -33,6 +34,8 @@ type batch struct {
 	feed   *announcer
 	events []byte // members of a JSON object, so that one statement stores them all
 	counts map[countKey]count
+	// encoded is reused for each row, since SQLite copies what it is given.
+	encoded bytes.Buffer
 }
 
 // Apply folds the entries into the model in one transaction. Replay and live

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"os"
 	"sync"
 )
 
@@ -13,6 +14,7 @@ const journalPages = 8192
 // journal copies SQLite's write-ahead log into the database while the writer
 // goes on. SQLite would do so inside a commit, which then waits for the disk.
 type journal struct {
+	path            string
 	readers, writer *sql.DB
 	// copying is held for a checkpoint, since SQLite refuses a second.
 	copying sync.Mutex
@@ -20,10 +22,10 @@ type journal struct {
 	stop    func()
 }
 
-func keepJournal(readers, writer *sql.DB) *journal {
+func keepJournal(path string, readers, writer *sql.DB) *journal {
 	ctx, cancel := context.WithCancel(context.Background())
 	var keeper sync.WaitGroup
-	j := &journal{readers: readers, writer: writer, growth: make(chan struct{}, 1), stop: func() {
+	j := &journal{path: path, readers: readers, writer: writer, growth: make(chan struct{}, 1), stop: func() {
 		cancel()
 		keeper.Wait()
 	}}
@@ -31,6 +33,7 @@ func keepJournal(readers, writer *sql.DB) *journal {
 		for {
 			select {
 			case <-j.growth:
+				j.flush()
 				j.shorten()
 			case <-ctx.Done():
 				return
@@ -45,6 +48,15 @@ func (j *journal) grown() {
 	select {
 	case j.growth <- struct{}{}:
 	default:
+	}
+}
+
+// flush writes each commit out as it comes. Nothing relies on that, but a
+// checkpoint would write them all at once, and webhooks would wait for the disk.
+// SQLite holds no lock on this file that closing it could release.
+func (j *journal) flush() {
+	if file, err := os.Open(j.path); err == nil {
+		_, _ = file.Sync(), file.Close()
 	}
 }
 

@@ -17,6 +17,8 @@ import (
 const (
 	changesPerRow = 500
 	bytesPerRow   = 1 << 20
+	// bytesPerRead is where a read of the outbox takes no further row.
+	bytesPerRead = 4 << 20
 )
 
 // announcer writes a transaction's changes to the outbox.
@@ -120,9 +122,13 @@ func (s *Store) Published(through changes.Position) { s.published.Store(&through
 func (s *Store) Outbox(ctx context.Context, after changes.Position, limit int) ([]changes.Announcement, error) {
 	var all []changes.Announcement
 	var stored sql.RawBytes
+	var size int
 	errEnough := errors.New("enough")
 	err := scan(ctx, s.files.Load().readers, `SELECT changes FROM outbox WHERE (seq, idx) > (?, ?) ORDER BY seq, idx`,
 		[]any{after.Seq, after.Index}, []any{&stored}, func() error {
+			if size += len(stored); size > bytesPerRead && len(all) > 0 {
+				return errEnough
+			}
 			var run []changes.Announcement
 			if err := cbor.Unmarshal(stored, &run); err != nil {
 				return errors.Join(errCorrupt, err)

@@ -107,10 +107,10 @@ func (b *batch) writeRow(r *row) {
 		b.exec(`INSERT INTO @resources VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, CAST(? AS TEXT), ?)`,
 			r.n, string(r.Key.Kind), r.Key.Source, r.Key.ID, string(r.status), int64(common.UpdatedAt),
 			orNull(h.customer), orNull(h.subscription), orNull(h.reference), orNull(h.email), orNull(h.user),
-			filed, lines, r.doc, r.Encode())
+			filed, lines, r.doc, r.Encode(&b.encoded))
 	} else {
 		b.exec(`UPDATE @resources SET status = ?, updated_at = ?, filed = ?, lines = ?, doc = CAST(? AS TEXT), facts = ? WHERE n = ?`,
-			string(r.status), int64(common.UpdatedAt), filed, lines, r.doc, r.Encode(), r.n)
+			string(r.status), int64(common.UpdatedAt), filed, lines, r.doc, r.Encode(&b.encoded), r.n)
 		if was.Handles != r.filed.Handles {
 			b.exec(`UPDATE @resources SET customer_id = ?, subscription_id = ?, reference = ?, email = ?, user_id = ? WHERE n = ?`,
 				orNull(h.customer), orNull(h.subscription), orNull(h.reference), orNull(h.email), orNull(h.user), r.n)

@@ -124,7 +124,7 @@ func (s *Store) open() error {
 	f.writer.SetMaxOpenConns(1)
 	f.readers.SetMaxOpenConns(4 + 2*runtime.GOMAXPROCS(0))
 	f.readers.SetMaxIdleConns(4 + 2*runtime.GOMAXPROCS(0))
-	f.journal = keepJournal(f.readers, f.writer)
+	f.journal = keepJournal(s.path+"-wal", f.readers, f.writer)
 	s.files.Store(f)
 
 	if f.identity.Size() <= checkAtStart {

@@ -25,9 +25,9 @@ func Digest(f fact.Fact) uint64 {
 	return xxhash.Sum64(content)
 }
 
-// Encode returns the timeline's facts in their stored form.
-func (t *Timeline) Encode() []byte {
-	buf := bytes.NewBuffer(make([]byte, 0, 256*len(t.facts)))
+// Encode returns the timeline's facts in their stored form, which it writes over buf.
+func (t *Timeline) Encode(buf *bytes.Buffer) []byte {
+	buf.Reset()
 	for _, f := range t.facts {
 		_ = cbor.MarshalToBuffer(f, buf) // as in Digest
 	}

@@ -21,7 +21,7 @@ const (
 	// first was full. A batch costs the same syncs whatever its size, so under
 	// load this trades a little latency for fewer of them. A change that finds
 	// the publisher idle goes at once.
-	batchInterval  = 15 * time.Millisecond
+	batchInterval  = 10 * time.Millisecond
 	publishTimeout = 5 * time.Second
 	maxRetryDelay  = 2 * time.Second
 )

@@ -19,13 +19,13 @@ const (
 	// for which a replay keeps the live model from the database.
 	fullBatch = 8192
 	// aheadBytes bounds the records that are translated and not yet committed.
-	aheadBytes = 4 * eventlog.MaxReadBytes
+	aheadBytes = 6 * eventlog.MaxReadBytes
 	// A commit rewrites whole pages, so a larger batch makes each record cheaper.
 	// The next one starts no sooner than perRecord for each record of the last,
 	// within these bounds. The pause thus stays short up to 4,000 records a
 	// second, and a record that finds the projector idle does not wait at all.
 	perRecord          = 250 * time.Microsecond
-	minPause, maxPause = 5 * time.Millisecond, 250 * time.Millisecond
+	minPause, maxPause = 10 * time.Millisecond, 250 * time.Millisecond
 )
 
 // run is some consecutive records, translated, and the size they had in the log.
@@ -57,7 +57,9 @@ func (p *Projector) pump(ctx context.Context, from projections.Meta, through uin
 	})
 	stages.Go(func() error {
 		var due time.Time
-		for batch := range runs {
+		var batch run
+		for first := range runs {
+			batch = run{append(batch.entries[:0], first.entries...), first.bytes}
 			if batch.fill(runs, due); ctx.Err() != nil {
 				return ctx.Err()
 			}
@@ -65,6 +67,7 @@ func (p *Projector) pump(ctx context.Context, from projections.Meta, through uin
 			if err := apply(batch.entries); err != nil {
 				return err
 			}
+			clear(batch.entries)
 			room.Release(batch.bytes)
 		}
 		return unread

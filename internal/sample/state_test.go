@@ -1,6 +1,7 @@
 package sample_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"reflect"
@@ -120,7 +121,7 @@ func TestSteppingEqualsRefolding(t *testing.T) {
 			}
 			line := timelines[key]
 			line.Add(f)
-			stepped, refolded := line.View(), must(resource.Decode(key, provider, line.Encode())).View()
+			stepped, refolded := line.View(), must(resource.Decode(key, provider, line.Encode(new(bytes.Buffer)))).View()
 			if !reflect.DeepEqual(stepped, refolded) {
 				t.Fatalf(" stepped %s\nrefolded %s", must(json.Marshal(stepped)), must(json.Marshal(refolded)))
 			}

@@ -42,7 +42,7 @@ func checkEvent(t *testing.T, event fact.Event) {
 
 		timeline := resource.New(fact.Key{Kind: f.Kind(), ID: h.ID}, "")
 		timeline.Add(f)
-		stored, err := resource.Decode(timeline.Key, "", timeline.Encode())
+		stored, err := resource.Decode(timeline.Key, "", timeline.Encode(new(bytes.Buffer)))
 		if err != nil || resource.Digest(stored.Facts()[0]) != resource.Digest(f) {
 			t.Fatalf("%s changes in storage (%v)", keyOf(f), err)
 		}
