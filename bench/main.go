@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -72,6 +73,8 @@ func run(ctx context.Context, args []string) error {
 	} else if err != nil {
 		return err
 	}
+	// Each pacer sleeps in a system call, and holds one of Go's processors meanwhile.
+	runtime.GOMAXPROCS(runtime.NumCPU() + 2)
 	// A closed terminal or pipe must not leave servers behind either. SIGPIPE
 	// is only disarmed, since a stuck client's closed socket raises it too.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)

@@ -157,7 +157,8 @@ func (s *Store) List(ctx context.Context, f Filter, p Paging) (Page, error) {
 	}
 	page := Page{Items: make([]json.RawMessage, 0, limit)}
 	var doc []byte
-	query := `SELECT doc FROM resources WHERE n IN (SELECT n FROM resources WHERE ` + condition + ` ORDER BY ` + order + ` LIMIT ?) ORDER BY ` + order
+	// With a bare parameter as its limit, SQLite would plan the statement anew each time.
+	query := `SELECT doc FROM resources WHERE n IN (SELECT n FROM resources WHERE ` + condition + ` ORDER BY ` + order + ` LIMIT ? + 0) ORDER BY ` + order
 	err = s.each(ctx, query, append(args, limit+1), []any{&doc}, func() error {
 		if len(page.Items) < limit {
 			page.Items = append(page.Items, doc)

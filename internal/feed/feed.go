@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -35,8 +36,9 @@ var ErrPurged = errors.New("the last change has been deleted from " + changes.St
 
 // Feed is the change feed of one log. It is safe for concurrent use.
 type Feed struct {
-	js    jetstream.JetStream
-	logID string
+	js     jetstream.JetStream
+	logID  string
+	holdup atomic.Pointer[error]
 
 	mu    sync.Mutex
 	grown chan struct{} // closed when the publisher sees the stream grow

@@ -47,12 +47,21 @@ func (f *Feed) Publish(ctx context.Context, outbox Outbox, log zerolog.Logger) {
 		delay := batchInterval
 		if ctx.Err() == nil && !errors.Is(err, eventlog.ErrConflict) {
 			log.Warn().Err(err).Msg("changes are waiting to be published")
+			f.holdup.Store(new(fmt.Errorf("changes are waiting to be published: %w", err)))
 			delay = retry.NextBackOff()
 		}
 		if pause(ctx, delay, nil) != nil {
 			return
 		}
 	}
+}
+
+// Holdup returns why [Feed.Publish] is trying again, or nil.
+func (f *Feed) Holdup() error {
+	if err := f.holdup.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 // publishFromLast publishes until something fails. A failed batch may have been
@@ -70,7 +79,7 @@ func (f *Feed) publishFromLast(ctx context.Context, outbox Outbox, succeeded fun
 			return err
 		}
 
-		batch, err := nextBatch(ctx, outbox, at)
+		batch, err := f.nextBatch(ctx, outbox, at)
 		if err != nil {
 			return err
 		}
@@ -81,6 +90,7 @@ func (f *Feed) publishFromLast(ctx context.Context, outbox Outbox, succeeded fun
 			return fmt.Errorf("announce %d changes: %w", len(batch), err)
 		}
 		succeeded()
+		f.holdup.Store(nil)
 		at = batch[len(batch)-1].Position
 	}
 }
@@ -106,7 +116,7 @@ func (f *Feed) end(ctx context.Context) (uint64, changes.Position, error) {
 }
 
 // nextBatch waits until the outbox has changes after a position.
-func nextBatch(ctx context.Context, outbox Outbox, after changes.Position) ([]changes.Announcement, error) {
+func (f *Feed) nextBatch(ctx context.Context, outbox Outbox, after changes.Position) ([]changes.Announcement, error) {
 	for {
 		committed := outbox.Committed()
 		batch, err := outbox.Outbox(ctx, after, batchMessages)
@@ -116,6 +126,7 @@ func nextBatch(ctx context.Context, outbox Outbox, after changes.Position) ([]ch
 		if len(batch) > 0 {
 			return batch, nil
 		}
+		f.holdup.Store(nil)
 		select {
 		case <-committed:
 		case <-ctx.Done():

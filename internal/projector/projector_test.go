@@ -189,3 +189,21 @@ func TestFreshness(t *testing.T) {
 		}
 	}
 }
+
+func TestStatusSaysWhyChangesWait(t *testing.T) {
+	r := newRig(t)
+	p := r.start(t.TempDir()).settle()
+	for _, limit := range []int32{10, -1} {
+		stream := r.conn.Changes.CachedInfo().Config
+		stream.MaxMsgSize = limit
+		_, err := r.conn.JS.UpdateStream(r.ctx, stream)
+		r.check(err)
+		r.deliver(intent("pi_1", "c1", "succeeded", 1))
+		for status := (Status{Problem: "unknown"}); strings.Contains(status.Problem, "published") != (limit > 0) || status.Problem == "unknown"; {
+			sleep(r.ctx, pollEvery)
+			status, err = p.Status(r.ctx)
+			r.check(err)
+		}
+	}
+	r.wantAnnounced("pi_1 succeeded webhook")
+}

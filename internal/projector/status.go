@@ -32,7 +32,7 @@ type Status struct {
 	Model        string  `json:"model" doc:"Names the translation version and the settings in effect."`
 	// Rebuild is nil unless a model is being built.
 	Rebuild *Progress `json:"rebuild"`
-	Problem string    `json:"problem,omitempty" doc:"Why projection, a replay or an erasure is being tried again."`
+	Problem string    `json:"problem,omitempty" doc:"Why projection, publishing, a replay or an erasure is being tried again."`
 }
 
 // Status asks the log for its end. If it cannot, the rest is still filled in.
@@ -42,7 +42,7 @@ func (p *Projector) Status(ctx context.Context) (Status, error) {
 	if s.Rebuild == nil && meta.Outdated() {
 		s.Rebuild = &Progress{Stage: Reading, Total: s.ProjectedSeq}
 	}
-	if problem := cmp.Or(p.stalled.get(), p.buildFailed.get(), p.scrubFailed.get()); problem != nil {
+	if problem := cmp.Or(p.stalled.get(), p.feed.Holdup(), p.buildFailed.get(), p.scrubFailed.get()); problem != nil {
 		s.Problem = problem.Error()
 	}
 	s.LagSeconds = p.lag.at(s.ProjectedSeq).wait.Seconds()
@@ -127,6 +127,7 @@ func (p *Projector) Collector() prometheus.Collector {
 		gauge("lag_events", "Records of the log that the models lack.", float64(behind.records))
 		gauge("lag_seconds", "How long the oldest record that the models lack has waited.", behind.wait.Seconds())
 		gauge("fresh", "1 if questions of access and payment are answered, 0 if they get 503.", yes[p.Fresh() == nil])
+		gauge("publishing", "0 while changes cannot be published.", yes[p.feed.Holdup() == nil])
 		gauge("rebuilding", "1 while a model is being built.", yes[p.building.Load() != nil])
 	})
 }
