@@ -3,6 +3,8 @@ package main
 import (
 	"strings"
 	"testing"
+
+	"github.com/paystate/paystate/internal/sample"
 )
 
 func TestAWrongExportFails(t *testing.T) {
@@ -16,7 +18,7 @@ func TestAWrongExportFails(t *testing.T) {
 		"wrong amount": {b + strings.Replace(a, "5.00", "5.01", 1), "wrong state"},
 		"refunded":     {b + strings.Replace(a, "0.00", "1.00", 1), "wrong state"},
 	} {
-		want := map[string]row{"a": {ID: "a", Status: "succeeded", Amount: "5.00"}, "b": {ID: "b", Status: "failed"}}
+		want := map[string]sample.Row{"a": {ID: "a", Status: "succeeded", Amount: "5.00"}, "b": {ID: "b", Status: "failed"}}
 		expectFault(t, name, compareRows(strings.NewReader(c.export), want), c.fault)
 	}
 }

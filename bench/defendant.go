@@ -9,6 +9,7 @@ import (
 	"github.com/paystate/paystate/domain/fact"
 	"github.com/paystate/paystate/internal/client"
 	"github.com/paystate/paystate/internal/cluster"
+	"github.com/paystate/paystate/internal/sample"
 	"github.com/paystate/paystate/internal/scenario"
 	"github.com/paystate/paystate/internal/wire"
 )
@@ -42,7 +43,7 @@ func (p *paystate) statuses(ctx context.Context, source string) (map[string]stri
 		if err != nil {
 			return nil, err
 		}
-		rows, err := decodeAll[row](page.Items)
+		rows, err := decodeAll[sample.Row](page.Items)
 		if err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/paystate/paystate/domain/fact"
 	"github.com/paystate/paystate/domain/payment"
 	"github.com/paystate/paystate/domain/subscription"
+	"github.com/paystate/paystate/internal/sample"
 	"github.com/paystate/paystate/internal/wire"
 )
 
@@ -64,7 +65,7 @@ func (b *bench) reversedRenewals(id string, want truth) (bodies [][]byte) {
 			`"object":"subscription","created":%d,"status":"active","customer":"cus_daily","current_period_start":%d,"current_period_end":%d`,
 			created.Unix(), at.Unix(), at.Add(day).Unix())))
 	}
-	want.put(fact.Subscriptions, row{ID: id, Status: subscription.Active, Customer: "cus_daily", PeriodEnd: fact.TimeOf(b.end.Add(day))})
+	want.put(fact.Subscriptions, sample.Row{Provider: "stripe", ID: id, Status: subscription.Active, Customer: "cus_daily", PeriodEnd: fact.TimeOf(b.end.Add(day))})
 	return bodies
 }
 
@@ -75,7 +76,7 @@ func (b *bench) largeCustomer(ctx context.Context, p *paystate, customer string,
 		id, at := fmt.Sprintf("pi_%s_%d", customer, i), b.end.Add(-time.Duration(i)*time.Minute)
 		bodies = append(bodies, stripeEvent("payment_intent.succeeded", id, at, fmt.Sprintf(
 			`"object":"payment_intent","created":%d,"status":"succeeded","customer":%q,"amount":500,"amount_received":500,"currency":"usd"`, at.Unix(), customer)))
-		want.put(fact.Payments, row{ID: id, Status: payment.Succeeded, Customer: customer, Amount: "5.00", Currency: "USD"})
+		want.put(fact.Payments, sample.Row{Provider: "stripe", ID: id, Status: payment.Succeeded, Customer: customer, Amount: "5.00", Currency: "USD"})
 	}
 	u, err := p.take(ctx, "large-customer", bodies, connections)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/paystate/paystate/domain/fact"
 	"github.com/paystate/paystate/domain/payment"
+	"github.com/paystate/paystate/internal/sample"
 	"github.com/paystate/paystate/internal/wire"
 )
 
@@ -22,21 +23,21 @@ const questionRate = 200
 // question is a kind of query. It is asked about a random payment, and a random time.
 type question struct {
 	title string
-	about func(row, time.Time) request
+	about func(sample.Row, time.Time) request
 }
 
 var questions = []question{
-	{"Get", func(r row, _ time.Time) request {
+	{"Get", func(r sample.Row, _ time.Time) request {
 		return apiRequest(wire.Get(fact.Payments), wire.GetQuery{Ref: wire.Ref{Source: source, ID: r.ID}})
 	}},
-	{"Filtered page", func(_ row, t time.Time) request {
+	{"Filtered page", func(_ sample.Row, t time.Time) request {
 		return apiRequest(wire.List(fact.Payments), wire.ListQuery{Filter: wire.Filter{Source: source, Status: string(payment.Succeeded), Until: t.UTC().Format(time.RFC3339)}})
 	}},
-	{"Search", func(r row, t time.Time) request {
+	{"Search", func(r sample.Row, t time.Time) request {
 		texts := []string{r.ID, r.Customer, cmp.Or(r.Reference, r.ID), cmp.Or(r.User, r.ID)}
 		return apiRequest(wire.Search, wire.SearchQuery{Text: texts[t.Second()%len(texts)]})
 	}},
-	{"Access", func(r row, _ time.Time) request {
+	{"Access", func(r sample.Row, _ time.Time) request {
 		return apiRequest(wire.Access, wire.AccessQuery{Customer: r.Customer})
 	}},
 }

@@ -7,52 +7,18 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"time"
 
 	"github.com/goccy/go-json"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/paystate/paystate/domain/fact"
-	"github.com/paystate/paystate/domain/money"
 	"github.com/paystate/paystate/internal/client"
 	"github.com/paystate/paystate/internal/sample"
 	"github.com/paystate/paystate/internal/wire"
 )
 
-// row is the part of a resource that the merchant's truth speaks of.
-type row struct {
-	ID                string       `json:"id"`
-	Status            fact.Status  `json:"status"`
-	Customer          string       `json:"customer_id"`
-	User              string       `json:"user_id"`
-	Reference         string       `json:"reference"`
-	Subscription      string       `json:"subscription_id"`
-	Amount            money.Amount `json:"amount"`
-	Currency          string       `json:"currency"`
-	Refunded          money.Amount `json:"refunded_amount"`
-	PeriodEnd         fact.Time    `json:"period_end"`
-	CancelAtPeriodEnd bool         `json:"cancel_at_period_end"`
-	Deleted           bool         `json:"deleted"`
-}
-
-func trueRow(r sample.Resource) row {
-	return row{
-		r.ID, r.Status, r.Customer, r.User, r.Reference, r.Subscription,
-		money.Amount(r.Amount.String()), r.Amount.Currency, money.Amount(r.Refunded.String()),
-		fact.TimeOf(r.PeriodEnd.Truncate(time.Second)), r.CancelAtPeriodEnd, r.Deleted,
-	}
-}
-
-// plain takes a refund of nothing for no refund.
-func (r row) plain() row {
-	if !r.Refunded.Positive() {
-		r.Refunded = ""
-	}
-	return r
-}
-
 // truth holds what should be stored, by kind and id.
-type truth map[fact.Kind]map[string]row
+type truth map[fact.Kind]map[string]sample.Row
 
 func truthOf(h history) truth {
 	t := truth{}
@@ -64,13 +30,13 @@ func (t truth) add(h history) {
 	own := h.ownIDs()
 	for r := range sample.Truth(h.Options) {
 		r.User, r.Reference = own.Replace(r.User), own.Replace(r.Reference)
-		t.put(r.Kind, trueRow(r).plain())
+		t.put(r.Kind, r.Row())
 	}
 }
 
-func (t truth) put(kind fact.Kind, r row) {
+func (t truth) put(kind fact.Kind, r sample.Row) {
 	if t[kind] == nil {
-		t[kind] = map[string]row{}
+		t[kind] = map[string]sample.Row{}
 	}
 	t[kind][r.ID] = r
 }
@@ -105,15 +71,15 @@ func (p *paystate) checkTruth(ctx context.Context, want truth) error {
 }
 
 // compareRows reads JSON Lines, and empties want as it goes.
-func compareRows(lines io.Reader, want map[string]row) error {
+func compareRows(lines io.Reader, want map[string]sample.Row) error {
 	scanner := bufio.NewScanner(lines)
 	scanner.Buffer(nil, 1<<24)
 	for scanner.Scan() {
-		var got row
+		var got sample.Row
 		if err := json.Unmarshal(scanner.Bytes(), &got); err != nil {
 			return errors.Join(err, scanner.Err())
 		}
-		if truth := want[got.ID]; got.plain() != truth {
+		if truth := want[got.ID]; got.Plain() != truth {
 			return fmt.Errorf("wrong state:\n got %+v\nwant %+v", got, truth)
 		}
 		delete(want, got.ID)

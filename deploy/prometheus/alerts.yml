@@ -47,6 +47,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is behind the log. Run: paystate status"
 
+      - alert: PaystateNotPublishing
+        expr: paystate_projector_publishing == 0
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.instance }} cannot publish changes. Run: paystate status"
+
       - alert: PaystateNotAnswering
         expr: paystate_projector_fresh == 0
         for: 2m

@@ -79,6 +79,18 @@ tests:
           - exp_labels: {instance: a, severity: warning}
             exp_annotations: {summary: "a is behind the log. Run: paystate status"}
 
+  - name: changes that wait
+    interval: 1m
+    input_series:
+      - {series: 'paystate_projector_publishing{instance="a"}', values: '1 0 0 0 0'}
+      - {series: 'paystate_projector_publishing{instance="b"}', values: '1 1 1 1 0'}
+    alert_rule_test:
+      - eval_time: 4m
+        alertname: PaystateNotPublishing
+        exp_alerts:
+          - exp_labels: {instance: a, severity: page}
+            exp_annotations: {summary: "a cannot publish changes. Run: paystate status"}
+
   - name: a projector that refuses questions
     interval: 1m
     input_series:

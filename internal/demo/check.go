@@ -6,51 +6,17 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/paystate/paystate/domain/fact"
-	"github.com/paystate/paystate/domain/money"
 	"github.com/paystate/paystate/internal/cli/term"
 	"github.com/paystate/paystate/internal/client"
 	"github.com/paystate/paystate/internal/sample"
 	"github.com/paystate/paystate/internal/wire"
 )
 
-// state is the part of a resource that the merchant's truth speaks of.
-type state struct {
-	Source            string       `json:"source"`
-	ID                string       `json:"id"`
-	Status            fact.Status  `json:"status"`
-	Customer          string       `json:"customer_id"`
-	Reference         string       `json:"reference"`
-	Amount            money.Amount `json:"amount"`
-	Currency          string       `json:"currency"`
-	Refunded          money.Amount `json:"refunded_amount"`
-	PeriodEnd         fact.Time    `json:"period_end"`
-	CancelAtPeriodEnd bool         `json:"cancel_at_period_end"`
-	Deleted           bool         `json:"deleted"`
-}
-
-func trueState(r sample.Resource) state {
-	return state{
-		r.Provider, r.ID, r.Status, r.Customer, r.Reference,
-		money.Amount(r.Amount.String()), r.Amount.Currency, money.Amount(r.Refunded.String()),
-		fact.TimeOf(r.PeriodEnd.Truncate(time.Second)), r.CancelAtPeriodEnd, r.Deleted,
-	}
-}
-
-// equal takes amounts by value, and no refund for a refund of nothing.
-func (s state) equal(other state) bool {
-	if s.Amount.Compare(other.Amount) != 0 || s.Refunded.Compare(other.Refunded) != 0 {
-		return false
-	}
-	s.Amount, s.Refunded = other.Amount, other.Refunded
-	return s == other
-}
-
 // check compares every resource with what the generator knows to have happened.
 func (d *demo) check(ctx context.Context) error {
-	have, counts := map[fact.Key]state{}, []string{}
+	have, counts := map[fact.Key]sample.Row{}, []string{}
 	for _, kind := range fact.Kinds {
 		before := len(have)
 		if err := d.export(ctx, kind, have); err != nil {
@@ -68,24 +34,24 @@ func (d *demo) check(ctx context.Context) error {
 	return nil
 }
 
-func (d *demo) export(ctx context.Context, kind fact.Kind, into map[fact.Key]state) error {
+func (d *demo) export(ctx context.Context, kind fact.Kind, into map[fact.Key]sample.Row) error {
 	var file bytes.Buffer
 	if _, err := client.Download(ctx, d.api, wire.Export(kind), wire.ExportQuery{Format: wire.JSONLines}, &file); err != nil {
 		return err
 	}
 	for line := range bytes.Lines(file.Bytes()) {
-		var s state
+		var s sample.Row
 		if err := json.Unmarshal(line, &s); err != nil {
 			return fmt.Errorf("read the export of %s: %w", kind, err)
 		}
-		into[fact.Key{Kind: kind, Source: s.Source, ID: s.ID}] = s
+		into[fact.Key{Kind: kind, Source: s.Provider, ID: s.ID}] = s.Plain()
 	}
 	return nil
 }
 
-func differences(have map[fact.Key]state, truth []sample.Resource) (wrong []string) {
+func differences(have map[fact.Key]sample.Row, truth []sample.Resource) (wrong []string) {
 	for _, r := range truth {
-		if got, want := have[fact.Key{Kind: r.Kind, Source: r.Provider, ID: r.ID}], trueState(r); !got.equal(want) {
+		if got, want := have[fact.Key{Kind: r.Kind, Source: r.Provider, ID: r.ID}], r.Row(); got != want {
 			wrong = append(wrong, fmt.Sprintf("%s %+v, want %+v", r.Kind.Singular(), got, want))
 		}
 	}

@@ -57,18 +57,18 @@ func TestDemoServesAndLeavesNothing(t *testing.T) {
 func TestCheckNoticesWrongState(t *testing.T) {
 	paid := sample.Resource{Kind: fact.Payments, Provider: "suby", ID: "p", Status: "succeeded", Amount: sample.Money{Units: 1250, Currency: "EUR"}}
 	key := fact.Key{Kind: fact.Payments, Source: "suby", ID: "p"}
-	right := state{Source: "suby", ID: "p", Status: "succeeded", Amount: "12.5", Currency: "EUR", Refunded: "0.00"}
+	right := sample.Row{Provider: "suby", ID: "p", Status: "succeeded", Amount: "12.50", Currency: "EUR", Refunded: "0.00"}.Plain()
 	failed, cheap := right, right
 	failed.Status, cheap.Amount = "failed", "1.25"
 	for name, tt := range map[string]struct {
-		have  map[fact.Key]state
+		have  map[fact.Key]sample.Row
 		wrong int
 	}{
-		"right":        {map[fact.Key]state{key: right}, 0},
+		"right":        {map[fact.Key]sample.Row{key: right}, 0},
 		"missing":      {nil, 1},
-		"wrong status": {map[fact.Key]state{key: failed}, 1},
-		"wrong amount": {map[fact.Key]state{key: cheap}, 1},
-		"one too many": {map[fact.Key]state{key: right, {ID: "q"}: right}, 1},
+		"wrong status": {map[fact.Key]sample.Row{key: failed}, 1},
+		"wrong amount": {map[fact.Key]sample.Row{key: cheap}, 1},
+		"one too many": {map[fact.Key]sample.Row{key: right, {ID: "q"}: right}, 1},
 	} {
 		if got := differences(tt.have, []sample.Resource{paid}); len(got) != tt.wrong {
 			t.Errorf("%s: differences = %q", name, got)

@@ -9,8 +9,10 @@ import (
 	"github.com/paystate/paystate/internal/process"
 )
 
-// Follow is [Pusher.Configure] for the configuration in effect and for each
-// that is reloaded. A mistake in an endpoint refuses the whole reload.
+// Follow takes the endpoints of the configuration in effect, and of each that
+// is reloaded. A mistake in an endpoint refuses the whole reload. A name that
+// the feed has not seen starts from now, so call it before the publisher
+// starts. An endpoint that is left out keeps its place.
 func (p *Pusher) Follow(ctx context.Context, configs *process.Reloader) error {
 	err := configs.BeforeChange(ctx, func(ctx context.Context, cfg *config.Config) error {
 		endpoints, err := Endpoints(cfg)

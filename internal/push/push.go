@@ -77,18 +77,7 @@ func New(conn *broker.Conn, reg prometheus.Registerer, log zerolog.Logger) *Push
 	}
 }
 
-// Configure replaces the endpoints, or on an error leaves them as they were.
-// A name that the feed has not seen starts from now, so call it before the
-// publisher starts. An endpoint that is left out keeps its place.
-func (p *Pusher) Configure(ctx context.Context, endpoints map[string]Endpoint) error {
-	if err := p.prepare(ctx, endpoints); err != nil {
-		return err
-	}
-	p.adopt(endpoints)
-	return nil
-}
-
-// prepare does the part of Configure that can fail.
+// prepare checks the endpoints and gives each new one its place in the feed.
 func (p *Pusher) prepare(ctx context.Context, endpoints map[string]Endpoint) error {
 	for name, e := range endpoints {
 		if _, err := e.signer(); err != nil {

@@ -115,10 +115,16 @@ func configured(t testing.TB, conn *broker.Conn, s schedule, endpoints map[strin
 	t.Helper()
 	p := New(conn, prometheus.NewRegistry(), zerolog.Nop())
 	p.schedule = s
-	if err := p.Configure(t.Context(), endpoints); err != nil {
+	configure(t, p, endpoints)
+	return p
+}
+
+func configure(t testing.TB, p *Pusher, endpoints map[string]Endpoint) {
+	t.Helper()
+	if err := p.prepare(t.Context(), endpoints); err != nil {
 		t.Fatal(err)
 	}
-	return p
+	p.adopt(endpoints)
 }
 
 func only(e Endpoint) map[string]Endpoint { return map[string]Endpoint{"app": e} }
@@ -239,9 +245,7 @@ func TestPushGoesOnAfterNATSRestarts(t *testing.T) {
 	feedtest.Publish(t, brokertest.Connect(t, cfg).JS, pay(3, "a"))
 	failing.mend()
 	failing.want(t, 2, 3)
-	if err := p.Configure(t.Context(), map[string]Endpoint{"idle": idle.Endpoint}); err != nil {
-		t.Fatal(err)
-	}
+	configure(t, p, map[string]Endpoint{"idle": idle.Endpoint})
 	idle.want(t, 3)
 }
 
