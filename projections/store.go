@@ -81,7 +81,7 @@ func init() {
 			return err
 		}})
 	}
-	register(writerDriver, `PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -49152;
+	register(writerDriver, `PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32768;
 		PRAGMA threads = 2; PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 134217728`)
 	register(readerDriver, `PRAGMA query_only = ON; PRAGMA cache_size = -2048`)
 }

@@ -1,15 +1,17 @@
 package api
 
 import (
+	"bufio"
+	"cmp"
 	"encoding/csv"
-	"errors"
 	"io"
+	"math"
 	"reflect"
 	"regexp"
 	"strings"
 	"unicode"
 
-	json "github.com/goccy/go-json"
+	"github.com/valyala/fastjson"
 )
 
 // columnsOf returns the names that a struct's fields have in JSON.
@@ -22,37 +24,35 @@ func columnsOf[T any]() (columns []string) {
 	return columns
 }
 
-// writeCSV writes a run of JSON objects as a table. Null is an empty cell, and
+// writeCSV writes JSON Lines of objects as a table. Null is an empty cell, and
 // a list or an object stays JSON.
 func writeCSV(w io.Writer, columns []string, objects io.Reader) error {
-	out, in := csv.NewWriter(w), json.NewDecoder(objects)
-	object, cells := map[string]json.RawMessage{}, make([]string, len(columns))
+	out, lines := csv.NewWriter(w), bufio.NewScanner(objects)
+	lines.Buffer(make([]byte, 64<<10), math.MaxInt)
+	var parser fastjson.Parser
+	cells := make([]string, len(columns))
 	err := out.Write(columns)
-	for err == nil {
-		clear(object)
-		if err = in.Decode(&object); errors.Is(err, io.EOF) {
-			out.Flush()
-			return out.Error()
-		}
-		for i := 0; i < len(columns) && err == nil; i++ {
-			cells[i], err = cell(object[columns[i]])
-		}
-		if err == nil {
+	for err == nil && lines.Scan() {
+		var object *fastjson.Value
+		if object, err = parser.ParseBytes(lines.Bytes()); err == nil {
+			for i, column := range columns {
+				cells[i] = inert(cell(object.Get(column)))
+			}
 			err = out.Write(cells)
 		}
 	}
-	return err
+	out.Flush()
+	return cmp.Or(err, lines.Err(), out.Error())
 }
 
-func cell(value json.RawMessage) (text string, err error) {
+func cell(value *fastjson.Value) string {
 	switch {
-	case len(value) == 0 || string(value) == "null":
-	case value[0] == '"':
-		err = json.Unmarshal(value, &text)
-	default:
-		text = string(value)
+	case value == nil || value.Type() == fastjson.TypeNull:
+		return ""
+	case value.Type() == fastjson.TypeString:
+		return string(value.GetStringBytes())
 	}
-	return inert(text), err
+	return value.String()
 }
 
 var negativeNumber = regexp.MustCompile(`^-\d+(\.\d+)?$`)
@@ -70,7 +70,7 @@ func inert(text string) string {
 		if atStart && strings.ContainsRune("=+-@＝＋－＠", r) || i == 0 && (r == '\t' || r == '\r') {
 			guarded, copied = append(append(guarded, text[copied:i]...), '\''), i
 		}
-		atStart = strings.ContainsRune(";\t\r\n", r) || atStart && (r == '"' || unicode.IsSpace(r) || !unicode.IsPrint(r))
+		atStart = r == ';' || r == '\t' || r == '\r' || r == '\n' || atStart && (r == '"' || unicode.IsSpace(r) || !unicode.IsPrint(r))
 	}
 	if guarded == nil {
 		return text

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"runtime"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -66,9 +68,13 @@ func (p *program) runProjector(ctx context.Context) error {
 		parts.Go(func() error { return role.Reconciler.Run(running) })
 		parts.Go(func() error { role.Pusher.Run(running); return nil })
 		p.Log.Info().Str("url", p.urls.API).Msg("serving the API")
-		if p.Ready != nil && role.awaitFresh(running) {
+		if role.awaitFresh(running) && p.Ready != nil {
 			p.Ready(p.urls)
 		}
+		// Starting reads whole blocks of the streams. NATS pools their buffers,
+		// so it takes two collections to give them back.
+		runtime.GC()
+		debug.FreeOSMemory()
 		return nil
 	})
 	return errors.Join(parts.Wait(), role.close())

@@ -10,8 +10,8 @@ import (
 // garbageBytes is the garbage that may gather between two collections, as far
 // as the bounds on the percentage allow.
 const (
-	garbageBytes           = 72 << 20
-	minPercent, maxPercent = 30, 400
+	garbageBytes           = 64 << 20
+	minPercent, maxPercent = 20, 400
 )
 
 // paceCollector replaces Go's rule of collecting when the heap has doubled,
