@@ -1,6 +1,6 @@
 module github.com/paystate/paystate
 
-go 1.26.8
+go 1.26.0
 
 require (
 	github.com/Shopify/toxiproxy/v2 v2.11.0
@@ -18,7 +18,7 @@ require (
 	github.com/mattn/go-isatty v0.0.24
 	github.com/mattn/go-sqlite3 v1.14.53
 	github.com/minio/highwayhash v1.0.4
-	github.com/nats-io/jsm.go v0.5.0
+	github.com/nats-io/jsm.go v0.5.0 // later ones need an Antithesis SDK that turns on the NATS server's assertions
 	github.com/nats-io/nats-server/v2 v2.15.3
 	github.com/nats-io/nats.go v1.56.0
 	github.com/oklog/ulid/v2 v2.1.2
