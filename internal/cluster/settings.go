@@ -7,6 +7,7 @@ import (
 	"net"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 )
 
 // The files in a cluster's directory that its clients need.
@@ -108,14 +109,21 @@ const (
 	portCount = 10000
 )
 
+// Ports are tried in turn from a random start. One that was given out may not
+// be listened on yet, so it must not be tried again soon.
+var (
+	startOffset = rand.Int64N(portCount)
+	tried       atomic.Int64
+)
+
 // FreeAddresses returns n different loopback addresses that nothing listens on.
 func FreeAddresses(n int) ([]string, error) {
 	var addresses []string
-	for _, offset := range rand.Perm(portCount) {
+	for range portCount {
 		if len(addresses) == n {
 			return addresses, nil
 		}
-		address := fmt.Sprint("127.0.0.1:", firstPort+offset)
+		address := fmt.Sprint("127.0.0.1:", firstPort+(startOffset+tried.Add(1))%portCount)
 		if listener, err := net.Listen("tcp", address); err == nil && listener.Close() == nil {
 			addresses = append(addresses, address)
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/paystate/paystate/internal/broker/brokertest"
 	"github.com/paystate/paystate/internal/config"
 	"github.com/paystate/paystate/internal/console"
+	"github.com/paystate/paystate/internal/feed"
 	"github.com/paystate/paystate/internal/projector"
 	"github.com/paystate/paystate/projections"
 )
@@ -182,7 +183,7 @@ func TestRebuilding(t *testing.T) {
 	cfg, conn := config.Default(), brokertest.Start(t)
 	cfg.DataDir, cfg.API.ReadToken = t.TempDir(), config.NewSecret(apptest.ReadToken)
 	// A projector that is not run leaves the store without a model.
-	idle := projector.New(projector.Options{Store: store, Conn: conn, Log: zerolog.Nop()})
+	idle := projector.New(projector.Options{Store: store, Conn: conn, Feed: feed.New(conn.JS, conn.Log.ID()), Log: zerolog.Nop()})
 	server := httptest.NewServer(console.New(&answers.Answers{Config: func() *config.Config { return cfg }, Store: store, Conn: conn, Projector: idle}, zerolog.Nop()))
 	defer server.Close()
 
