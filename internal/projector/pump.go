@@ -26,6 +26,8 @@ const (
 	// second, and a record that finds the projector idle does not wait at all.
 	perRecord          = 250 * time.Microsecond
 	minPause, maxPause = 10 * time.Millisecond, 250 * time.Millisecond
+	// lull is a silence that ends the pause, so that the end of a burst shows soon.
+	lull = 40 * time.Millisecond
 )
 
 // run is some consecutive records, translated, and the size they had in the log.
@@ -75,7 +77,7 @@ func (p *Projector) pump(ctx context.Context, from projections.Meta, through uin
 	return stages.Wait()
 }
 
-// fill adds to r the runs that have come by a time, unless it is full sooner.
+// fill adds to r the runs that have come by a time, unless it is full or there is a lull.
 func (r *run) fill(runs <-chan run, by time.Time) {
 	late := time.After(time.Until(by))
 	for len(r.entries) < fullBatch && r.bytes < aheadBytes/2 {
@@ -86,6 +88,7 @@ func (r *run) fill(runs <-chan run, by time.Time) {
 			select {
 			case next = <-runs:
 			case <-late:
+			case <-time.After(lull):
 			}
 		}
 		if next.entries == nil {
