@@ -3,25 +3,10 @@
 package main
 
 import (
-	"context"
-	"os"
-
 	"github.com/paystate/paystate/internal/ingest"
 	"github.com/paystate/paystate/internal/process"
 )
 
-func main() { process.Main(run) }
-
-func run(ctx context.Context, args []string) error {
-	path, err := process.Flags("ingest", "Verifies payment webhooks and appends them to paystate's log.", args, os.Stdout)
-	if err != nil {
-		return err
-	}
-	log := process.Logger()
-	settings, err := process.Load(path, log)
-	if err != nil {
-		return err
-	}
-	settings.Watch(ctx)
-	return ingest.RunAlone(ctx, settings, log)
+func main() {
+	process.Role("ingest", "Verifies payment webhooks and appends them to paystate's log.", ingest.RunAlone)
 }

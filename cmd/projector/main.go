@@ -3,24 +3,15 @@ package main
 
 import (
 	"context"
-	"os"
+
+	"github.com/rs/zerolog"
 
 	"github.com/paystate/paystate/internal/app"
 	"github.com/paystate/paystate/internal/process"
 )
 
-func main() { process.Main(run) }
+func main() { process.Role("projector", "Folds the log into the models, and serves the API.", run) }
 
-func run(ctx context.Context, args []string) error {
-	path, err := process.Flags("projector", "Folds the log into the models, and serves the API.", args, os.Stdout)
-	if err != nil {
-		return err
-	}
-	log := process.Logger()
-	configs, err := process.Load(path, log)
-	if err != nil {
-		return err
-	}
-	configs.Watch(ctx)
+func run(ctx context.Context, configs *process.Reloader, log zerolog.Logger) error {
 	return app.Projector(ctx, app.Options{Config: configs, Log: log})
 }

@@ -38,9 +38,12 @@ func Statuses(k fact.Kind) []fact.Status { return kinds[k].statuses }
 func NewView(k fact.Kind) fact.View { return kinds[k].unseen.View() }
 
 // Fields lists the names of a kind's fields, in the order of its JSON.
-func Fields(k fact.Kind) []string {
+func Fields(k fact.Kind) []string { return FieldsOf(reflect.TypeOf(NewView(k)).Elem()) }
+
+// FieldsOf lists the names that a struct's fields have in JSON.
+func FieldsOf(t reflect.Type) []string {
 	var names []string
-	for _, field := range reflect.VisibleFields(reflect.TypeOf(NewView(k)).Elem()) {
+	for _, field := range reflect.VisibleFields(t) {
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
 			names = append(names, name)
 		}

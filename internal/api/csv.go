@@ -6,23 +6,12 @@ import (
 	"encoding/csv"
 	"io"
 	"math"
-	"reflect"
 	"regexp"
 	"strings"
 	"unicode"
 
 	"github.com/valyala/fastjson"
 )
-
-// columnsOf returns the names that a struct's fields have in JSON.
-func columnsOf[T any]() (columns []string) {
-	for _, f := range reflect.VisibleFields(reflect.TypeFor[T]()) {
-		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" {
-			columns = append(columns, name)
-		}
-	}
-	return columns
-}
 
 // writeCSV writes JSON Lines of objects as a table. Null is an empty cell, and
 // a list or an object stays JSON.

@@ -80,7 +80,7 @@ func (s *server) reportLines(ctx context.Context, q wire.ReportLinesQuery, f fil
 	if err != nil {
 		return err
 	}
-	return f.table("report-lines", q.Format, columnsOf[report.Line](), lines)
+	return f.table("report-lines", q.Format, resource.FieldsOf(reflect.TypeFor[report.Line]()), lines)
 }
 
 func (s *server) reportTable(ctx context.Context, q wire.ReportTableQuery, f file) error {
@@ -103,5 +103,5 @@ func writeRows[T any](f file, name string, rows []T) error {
 			return err
 		}
 	}
-	return f.table(name, wire.CSV, columnsOf[T](), io.NopCloser(&lines))
+	return f.table(name, wire.CSV, resource.FieldsOf(reflect.TypeFor[T]()), io.NopCloser(&lines))
 }

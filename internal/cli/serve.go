@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"context"
+
+	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
 	"github.com/paystate/paystate/internal/app"
@@ -9,13 +12,9 @@ import (
 
 func (e *env) serve() *cobra.Command {
 	c := e.command("serve", "Run ingest and the projector in one process", func([]string) error {
-		log := process.Logger()
-		cfg, err := process.Load(e.configPath, log)
-		if err != nil {
-			return err
-		}
-		cfg.Watch(e.ctx)
-		return app.Serve(e.ctx, app.Options{Config: cfg, Log: log})
+		return process.Server(func(ctx context.Context, configs *process.Reloader, log zerolog.Logger) error {
+			return app.Serve(ctx, app.Options{Config: configs, Log: log})
+		}).Run(e.ctx, e.configPath)
 	})
 	c.Long = c.Short + ".\n\nSIGHUP reloads secrets and sources. SIGTERM or Ctrl-C drains and stops."
 	return c

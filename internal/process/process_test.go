@@ -26,17 +26,7 @@ func TestMain(m *testing.M) {
 	if os.Getenv("PAYSTATE_TEST_CHILD") == "" {
 		os.Exit(m.Run())
 	}
-	process.Main(func(ctx context.Context, args []string) error {
-		path, err := process.Flags("child", "A child.", args, os.Stdout)
-		if err != nil {
-			return err
-		}
-		log := process.Logger()
-		settings, err := process.Load(path, log)
-		if err != nil {
-			return err
-		}
-		settings.Watch(ctx)
+	process.Role("child", "A child.", func(ctx context.Context, _ *process.Reloader, log zerolog.Logger) error {
 		log.Info().Msg("ready")
 		<-ctx.Done()
 		log.Info().Bool("terminated", errors.Is(context.Cause(ctx), process.ErrTerminated)).Send()

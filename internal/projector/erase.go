@@ -12,6 +12,7 @@ import (
 
 	"github.com/paystate/paystate/domain/fact"
 	"github.com/paystate/paystate/eventlog"
+	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/projections"
 )
 
@@ -66,7 +67,7 @@ func (p *Projector) awaitCurrent(ctx context.Context, progress func(step string)
 	last, err := p.log.LastSeq(ctx)
 	for err == nil && !p.reached(last) {
 		// Progress starts the answer, and until then a refusal has its own status.
-		if sleep(ctx, pollEvery); time.Since(began) > time.Second {
+		if wait.For(ctx, pollEvery); time.Since(began) > time.Second {
 			progress("waiting for the projector")
 		}
 		err = errors.Join(ctx.Err(), p.heldUp())
@@ -78,7 +79,7 @@ func (p *Projector) erase(ctx context.Context, progress func(step string), reque
 	p.scrubFailed.set(nil)
 	request, err := p.log.Append(ctx, requests...)
 	for clean := false; err == nil && !clean; {
-		sleep(ctx, pollEvery)
+		wait.For(ctx, pollEvery)
 		if step := p.scrubbing.Load(); step != nil {
 			progress(*step)
 		}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/paystate/paystate/eventlog"
+	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/projections"
 )
 
@@ -57,7 +58,7 @@ func TestErasureHoldsThroughRedeliveryReplayAndALostDatabase(t *testing.T) {
 
 	r.deliver(history...)
 	p.settle()
-	for due := uint64(1); due != 0 && sleep(r.ctx, pollEvery); {
+	for due := uint64(1); due != 0 && wait.For(r.ctx, pollEvery); {
 		due, _ = p.store.ScrubDue(r.ctx)
 	}
 	clean("after a redelivery")
@@ -83,7 +84,7 @@ func TestAnErasureInTheLogIsFinishedByWhoeverRuns(t *testing.T) {
 	r.start(r.cfg.DataDir)
 	r.start(other)
 	for holding(r.cfg.DataDir, "cus_gone@example.com") != nil || holding(other, "cus_gone@example.com") != nil {
-		if !sleep(r.ctx, pollEvery) {
+		if !wait.For(r.ctx, pollEvery) {
 			t.Fatal("the email is still stored")
 		}
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/paystate/paystate/eventlog"
 	"github.com/paystate/paystate/internal/broker"
 	"github.com/paystate/paystate/internal/feed"
+	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/projections"
 )
 
@@ -107,7 +108,7 @@ func (p *Projector) Run(ctx context.Context) error {
 		}
 		p.stalled.set(err)
 		p.logger.Error().Err(err).Msg("projection is held up; trying again")
-		sleep(ctx, retry.NextBackOff())
+		wait.For(ctx, retry.NextBackOff())
 	}
 }
 
@@ -121,7 +122,7 @@ func (p *Projector) work(ctx context.Context) error {
 	jobs.Go(func() error { return p.follow(ctx) })
 	jobs.Go(func() error { return p.keepErased(ctx) })
 	jobs.Go(func() error {
-		for sleep(ctx, checkEvery) {
+		for wait.For(ctx, checkEvery) {
 			if p.store.Broken() {
 				return errors.New(projections.FileName + " is corrupt or gone")
 			}
@@ -173,15 +174,6 @@ func (p *Projector) checkpoint() uint64 { return p.store.Meta().Checkpoint.Seq }
 
 func (p *Projector) append(ctx context.Context, control eventlog.Control) (uint64, error) {
 	return p.log.Append(ctx, eventlog.ControlRecord(control))
-}
-
-// sleep waits for d, and reports whether ctx is still alive.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }
 
 // fault holds a job's last error.

@@ -12,6 +12,7 @@ import (
 	"github.com/paystate/paystate/domain/fact"
 	"github.com/paystate/paystate/eventlog"
 	"github.com/paystate/paystate/internal/provider/registry"
+	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/projections"
 )
 
@@ -39,7 +40,7 @@ func TestALostDatabaseRepeatsNoChangeAndDropsNone(t *testing.T) {
 	r.wantAnnounced("pi_1 pending webhook", "pi_2 succeeded webhook", "pi_1 succeeded webhook")
 
 	r.check(os.Remove(p.store.Path()))
-	for p.store.Broken() && sleep(r.ctx, pollEvery) {
+	for p.store.Broken() && wait.For(r.ctx, pollEvery) {
 	}
 	r.deliver(intent("pi_3", "c1", "succeeded", 1))
 	if got := p.settle().payment("pi_1"); got.Version != 2 {
@@ -127,7 +128,7 @@ func TestAnotherTranslationRebuildsByItself(t *testing.T) {
 	r.check(errors.Join(err, store.Close()))
 
 	p := r.start(dir)
-	for p.store.Meta().Version != registry.Version && sleep(r.ctx, pollEvery) {
+	for p.store.Meta().Version != registry.Version && wait.For(r.ctx, pollEvery) {
 	}
 	p.settle()
 	r.wantAnnounced("pi_1 succeeded replay")
@@ -200,7 +201,7 @@ func TestStatusSaysWhyChangesWait(t *testing.T) {
 		r.check(err)
 		r.deliver(intent("pi_1", "c1", "succeeded", 1))
 		for status := (Status{Problem: "unknown"}); strings.Contains(status.Problem, "published") != (limit > 0) || status.Problem == "unknown"; {
-			sleep(r.ctx, pollEvery)
+			wait.For(r.ctx, pollEvery)
 			status, err = p.Status(r.ctx)
 			r.check(err)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/paystate/paystate/eventlog"
 	"github.com/paystate/paystate/internal/broker"
+	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/projections"
 )
 
@@ -28,7 +29,7 @@ func (p *running) scrubbed() *running {
 		if p.rig.check(err); due == 0 && p.store.Meta().Traces == 0 {
 			return p
 		}
-		sleep(p.rig.ctx, pollEvery)
+		wait.For(p.rig.ctx, pollEvery)
 	}
 }
 
@@ -192,7 +193,7 @@ func TestAProblemThatIsOverLeavesTheStatus(t *testing.T) {
 	p := r.start(r.cfg.DataDir).settle()
 	p.stalled.set(errors.New("NATS was away"))
 	for p.heldUp() != nil {
-		if !sleep(r.ctx, pollEvery) {
+		if !wait.For(r.ctx, pollEvery) {
 			t.Fatal("an idle projector still shows the problem")
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/paystate/paystate/eventlog"
+	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/projections"
 )
 
@@ -30,7 +31,7 @@ func (p *Projector) Replay(ctx context.Context, progress func(Progress)) (projec
 			progress(*now)
 			shown = now
 		}
-		sleep(ctx, pollEvery)
+		wait.For(ctx, pollEvery)
 		err = errors.Join(ctx.Err(), p.buildFailed.get(), p.heldUp())
 	}
 	if err != nil {

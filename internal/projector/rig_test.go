@@ -18,6 +18,7 @@ import (
 	"github.com/paystate/paystate/internal/broker/brokertest"
 	"github.com/paystate/paystate/internal/config"
 	"github.com/paystate/paystate/internal/feed"
+	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/projections"
 )
 
@@ -105,7 +106,7 @@ func (r *rig) start(dir string) *running {
 func (p *running) settle() *running {
 	p.rig.t.Helper()
 	for p.rig.check(p.catchUp(p.rig.ctx)); p.store.Meta().Outdated(); p.rig.check(p.catchUp(p.rig.ctx)) {
-		sleep(p.rig.ctx, pollEvery)
+		wait.For(p.rig.ctx, pollEvery)
 		p.rig.check(p.rig.ctx.Err())
 	}
 	p.rig.check(p.feed.Wait(p.rig.ctx, p.outbox, p.checkpoint()))

@@ -14,6 +14,7 @@ import (
 	"github.com/paystate/paystate/internal/provider"
 	"github.com/paystate/paystate/internal/provider/registry"
 	"github.com/paystate/paystate/internal/rejected"
+	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/projections"
 )
 
@@ -35,7 +36,7 @@ type scrubber struct {
 
 func (p *Projector) keepErased(ctx context.Context) error {
 	s := &scrubber{Projector: p}
-	for sleep(ctx, scrubEvery) {
+	for wait.For(ctx, scrubEvery) {
 		if !p.store.Ready() || !p.store.Erased().Any("") {
 			continue
 		}
@@ -45,7 +46,7 @@ func (p *Projector) keepErased(ctx context.Context) error {
 		}
 		if p.scrubFailed.set(err); err != nil {
 			p.logger.Error().Err(err).Msg("an erasure is unfinished; trying again")
-			sleep(ctx, maxRetryDelay)
+			wait.For(ctx, maxRetryDelay)
 		}
 	}
 	return nil
@@ -200,7 +201,7 @@ func (s *scrubber) scrubFeed(ctx context.Context, through uint64) error {
 // scrubRejected looks in every source's, since a delivery may have gone to a mistyped one.
 func (s *scrubber) scrubRejected(ctx context.Context, after uint64) error {
 	erased := s.store.Erased()
-	_, err := rejected.New(s.conn).RedactAfter(ctx, after, func(source string, body []byte) bool {
+	_, err := rejected.New(s.conn).Redact(ctx, after, func(source string, body []byte) bool {
 		return erased.Mentioned("", body) || erased.Mentioned(source, body)
 	})
 	return err

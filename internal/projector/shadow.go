@@ -7,6 +7,7 @@ import (
 
 	"github.com/paystate/paystate/eventlog"
 	"github.com/paystate/paystate/internal/provider/registry"
+	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/projections"
 )
 
@@ -37,7 +38,7 @@ func (p *Projector) startShadow(ctx context.Context, request uint64) *shadow {
 			}
 			p.buildFailed.set(err)
 			p.logger.Error().Err(err).Msg("the replay failed; the old models still serve, and it will be tried again")
-			sleep(ctx, rebuildRetry)
+			wait.For(ctx, rebuildRetry)
 		}
 	}()
 	return s

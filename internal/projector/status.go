@@ -10,6 +10,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/paystate/paystate/internal/wait"
 	"github.com/paystate/paystate/projections"
 )
 
@@ -68,7 +69,7 @@ func (p *Projector) Fresh() error {
 
 // watchLog notes where the log ends, time after time.
 func (p *Projector) watchLog(ctx context.Context) {
-	for alive := true; alive; alive = sleep(ctx, checkEvery) {
+	for alive := true; alive; alive = wait.For(ctx, checkEvery) {
 		asked := time.Now()
 		if last, err := p.log.LastSeq(ctx); err == nil {
 			p.lag.see(sighting{asked, last})

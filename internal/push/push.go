@@ -23,6 +23,7 @@ import (
 
 	"github.com/paystate/paystate/changes"
 	"github.com/paystate/paystate/internal/broker"
+	"github.com/paystate/paystate/internal/wait"
 )
 
 const (
@@ -133,7 +134,7 @@ func (p *Pusher) Run(ctx context.Context) {
 			p.awaitChange(ctx)
 		} else if err := p.conn.Lease(ctx, lease, p.serveAll); err != nil && ctx.Err() == nil {
 			p.log.Warn().Err(err).Msg("push is interrupted, and will go on from where it was")
-			sleep(ctx, restartDelay)
+			wait.For(ctx, restartDelay)
 		}
 	}
 }
@@ -196,6 +197,6 @@ func (p *Pusher) serve(ctx context.Context, name string, e Endpoint) {
 			return
 		}
 		log.Warn().Err(err).Msg("push is interrupted, and will go on from where it was")
-		sleep(ctx, restartDelay)
+		wait.For(ctx, restartDelay)
 	}
 }

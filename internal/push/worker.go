@@ -14,6 +14,7 @@ import (
 	"github.com/paystate/paystate/changes"
 	"github.com/paystate/paystate/domain/fact"
 	"github.com/paystate/paystate/internal/feed"
+	"github.com/paystate/paystate/internal/wait"
 )
 
 const (
@@ -114,18 +115,18 @@ func (w *worker) queueOf(f Failure) *queue {
 }
 
 func (w *worker) round(ctx context.Context) error {
-	due, retrying, wait := w.survey(time.Now())
+	due, retrying, delay := w.survey(time.Now())
 	w.metrics.failures.WithLabelValues(w.name, "retrying").Set(float64(retrying))
 	w.metrics.failures.WithLabelValues(w.name, "given_up").Set(float64(len(w.givenUp)))
 
 	var msgs []jetstream.Msg
 	if retrying < w.maxRetrying {
 		var err error
-		if msgs, err = w.take(ctx, wait); err != nil {
+		if msgs, err = w.take(ctx, delay); err != nil {
 			return fmt.Errorf("read the feed: %w", err)
 		}
 	} else {
-		sleep(ctx, wait)
+		wait.For(ctx, delay)
 	}
 	for _, msg := range msgs {
 		q, err := w.admit(msg)
@@ -159,27 +160,27 @@ func (w *worker) round(ctx context.Context) error {
 
 // survey returns the queues to retry now, longest due first, the number of
 // changes in all queues, and how long there is nothing to retry.
-func (w *worker) survey(now time.Time) (due []*queue, retrying int, wait time.Duration) {
-	wait = idleWait
+func (w *worker) survey(now time.Time) (due []*queue, retrying int, delay time.Duration) {
+	delay = idleWait
 	for _, q := range w.queues {
 		retrying += len(q.waiting)
 		if until := q.due().Sub(now); until > 0 {
-			wait = min(wait, max(until, minWait))
+			delay = min(delay, max(until, minWait))
 		} else {
-			due, wait = append(due, q), 0
+			due, delay = append(due, q), 0
 		}
 	}
 	slices.SortFunc(due, func(a, b *queue) int { return a.due().Compare(b.due()) })
-	return due[:min(len(due), maxRound)], retrying, wait
+	return due[:min(len(due), maxRound)], retrying, delay
 }
 
 // take returns the changes that are waiting, or else the first that comes within wait.
-func (w *worker) take(ctx context.Context, wait time.Duration) ([]jetstream.Msg, error) {
+func (w *worker) take(ctx context.Context, delay time.Duration) ([]jetstream.Msg, error) {
 	msgs, err := gather(w.consumer.FetchNoWait(maxRound))
-	if err != nil || len(msgs) > 0 || wait == 0 || ctx.Err() != nil {
+	if err != nil || len(msgs) > 0 || delay == 0 || ctx.Err() != nil {
 		return msgs, err
 	}
-	return gather(w.consumer.Fetch(1, jetstream.FetchMaxWait(wait)))
+	return gather(w.consumer.Fetch(1, jetstream.FetchMaxWait(delay)))
 }
 
 func gather(batch jetstream.MessageBatch, err error) ([]jetstream.Msg, error) {
@@ -281,11 +282,4 @@ func outlive(ctx context.Context, grace time.Duration) (context.Context, context
 	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
 	return longer, func() { stop(); cancel() }
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
 }

@@ -154,16 +154,12 @@ func (s *Store) Summary(ctx context.Context) ([]Count, error) {
 	return counts, nil
 }
 
-// Redact deletes the deliveries that match and overwrites them on disk, and
-// returns how many. They go whole, because a changed body could never verify.
+// Redact deletes the deliveries after a sequence of the stream that match,
+// overwrites them on disk, and returns how many. They go whole, because a
+// changed body could never verify.
 // match is asked with the name a delivery was sent to, which may be no source,
 // and also with the source that signed it, if that is another.
-func (s *Store) Redact(ctx context.Context, match func(source string, body []byte) bool) (deleted int, err error) {
-	return s.RedactAfter(ctx, 0, match)
-}
-
-// RedactAfter is [Store.Redact] for the deliveries after a sequence of the stream.
-func (s *Store) RedactAfter(ctx context.Context, after uint64, match func(source string, body []byte) bool) (deleted int, err error) {
+func (s *Store) Redact(ctx context.Context, after uint64, match func(source string, body []byte) bool) (deleted int, err error) {
 	for d, err := range s.scan(ctx, allSubjects, after) {
 		if err != nil {
 			return deleted, err

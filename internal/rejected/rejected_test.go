@@ -282,11 +282,11 @@ func TestRedact(t *testing.T) {
 		delivery("shpo", "suby", "shop-secret", "ada@example.com"),
 		delivery("shop", "suby", "wrong", "bob@example.com"),
 	)
-	if n, err := r.RedactAfter(t.Context(), 3, func(string, []byte) bool { return true }); n != 0 || err != nil {
+	if n, err := r.Redact(t.Context(), 3, func(string, []byte) bool { return true }); n != 0 || err != nil {
 		t.Errorf("after the last, deleted %d, %v", n, err)
 	}
 	for _, want := range []int{2, 0} {
-		n, err := r.Redact(t.Context(), func(source string, body []byte) bool { return source == "shop" && bytes.Contains(body, []byte("ada@")) })
+		n, err := r.Redact(t.Context(), 0, func(source string, body []byte) bool { return source == "shop" && bytes.Contains(body, []byte("ada@")) })
 		if n != want || err != nil {
 			t.Errorf("deleted %d, %v; want %d", n, err, want)
 		}
